@@ -1,0 +1,184 @@
+package pack
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"bbnode/ir"
+	"bbnode/ir/tensor"
+)
+
+// Check gives the exact type of the value and the size of its payload, or says why no value has
+// this layout. It allocates nothing for the payload, so a layout from anywhere may be checked.
+func (l *Layout) Check() (t ir.Type, size int64, err error) {
+	p := parser{words: l.GetWords(), names: l.GetNames()}
+	t, _ = p.value(0)
+	if len(p.words) > 0 || len(p.names) > 0 {
+		p.fail(errors.New("a value's layout goes on after its end"))
+	}
+	if p.err != nil {
+		return ir.Type{}, 0, p.err
+	}
+	return t, p.size, nil
+}
+
+// Read makes the value, reading its segments from r straight into the new tensors. It allocates as
+// much as the layout says: first see that the size from [Layout.Check] is acceptable.
+func (l *Layout) Read(r io.Reader) (ir.Value, error) {
+	p := parser{words: l.GetWords(), names: l.GetNames(), payload: r}
+	_, v := p.value(0)
+	if p.err != nil {
+		return nil, p.err
+	}
+	return v, nil
+}
+
+// parser walks a layout. Without a payload it works out the type; with one, the value. After its
+// first error every word is 0, which ends the walk.
+type parser struct {
+	words   []uint64
+	names   []byte
+	payload io.Reader
+	parts   int
+	size    int64
+	err     error
+}
+
+func (p *parser) value(depth int) (ir.Type, ir.Value) {
+	switch p.upTo(tagParams, "kind") {
+	case tagTensor:
+		return p.tensor()
+	case tagTrigger:
+		return ir.Type{Kind: ir.KindTrigger}, ir.Trigger{}
+	case tagPeerID:
+		return ir.Type{Kind: ir.KindPeerID}, ir.PeerID(p.name())
+	case tagPeers:
+		peers := make(ir.Peers, p.count())
+		for i := range peers {
+			peers[i] = ir.PeerID(p.name())
+		}
+		return ir.Type{Kind: ir.KindPeers}, peers
+	case tagRequestID:
+		return ir.Type{Kind: ir.KindRequestID}, ir.RequestID{Incarnation: p.word(), Sequence: p.word()}
+	case tagBytes:
+		var data ir.Bytes
+		if size := p.upTo(math.MaxInt, "size"); p.segment(size) {
+			data = make(ir.Bytes, size)
+			p.read(data)
+		}
+		return ir.Type{Kind: ir.KindBytes}, data
+	case tagBundle:
+		return p.bundle(depth)
+	case tagParams:
+		return p.params()
+	}
+	return ir.Type{}, nil
+}
+
+func (p *parser) bundle(depth int) (ir.Type, ir.Value) {
+	if depth == MaxDepth {
+		p.fail(errDepth)
+	}
+	bundle := make(ir.Bundle, p.count())
+	fields := make([]ir.Field, len(bundle))
+	for i := range bundle {
+		fields[i].Type, bundle[i] = p.value(depth + 1)
+	}
+	return ir.Type{Kind: ir.KindBundle, Fields: fields}, bundle
+}
+
+func (p *parser) params() (ir.Type, ir.Value) {
+	params := make(ir.Params, p.count())
+	fields := make([]ir.Field, len(params))
+	for i := range params {
+		name, use := p.name(), ir.Use(p.upTo(int(ir.Frozen), "use"))
+		t, value := p.tensor()
+		fields[i] = ir.Field{Name: name, Use: use, Type: t}
+		params[i] = ir.Param{Name: name, Use: use, Tensor: value}
+	}
+	return ir.Type{Kind: ir.KindParams, Fields: fields}, params
+}
+
+func (p *parser) tensor() (ir.Type, *tensor.Tensor) {
+	dtype := tensor.DType(p.upTo(math.MaxUint8, "element type"))
+	shape := make([]int, p.upTo(tensor.MaxRank, "rank"))
+	for i := range shape {
+		shape[i] = p.upTo(math.MaxInt, "dimension")
+	}
+	size, err := tensor.ByteSize(dtype, shape)
+	p.fail(err)
+	if !p.segment(size) {
+		return ir.TensorType(dtype, ir.Dims(shape...)), nil
+	}
+	t := tensor.New(dtype, shape...)
+	p.read(t.Bytes())
+	if dtype == tensor.Bool && size > 0 && slices.Max(t.Bytes()) > 1 {
+		p.fail(errors.New("a bool tensor holds something other than 0 and 1"))
+	}
+	return ir.Type{}, t
+}
+
+// segment counts size bytes of payload, and reports whether they are to be read.
+func (p *parser) segment(size int) bool {
+	if int64(size) > MaxSize-p.size {
+		p.fail(fmt.Errorf("a value has more than %d bytes", int64(MaxSize)))
+		return false
+	}
+	p.size += int64(size)
+	return p.payload != nil && p.err == nil
+}
+
+func (p *parser) read(data []byte) {
+	if _, err := io.ReadFull(p.payload, data); errors.Is(err, io.EOF) {
+		p.fail(io.ErrUnexpectedEOF)
+	} else {
+		p.fail(err)
+	}
+}
+
+// count is the length of a list, each of whose parts takes a word at least.
+func (p *parser) count() int {
+	count := p.upTo(len(p.words), "count")
+	if p.parts += count; p.parts > MaxParts {
+		p.fail(errParts)
+		return 0
+	}
+	return count
+}
+
+func (p *parser) name() string {
+	length := p.upTo(len(p.names), "name length")
+	name := string(p.names[:length])
+	p.names = p.names[length:]
+	return name
+}
+
+func (p *parser) upTo(limit int, what string) int {
+	word := p.word()
+	if word > uint64(limit) {
+		p.fail(fmt.Errorf("a value's layout has the %s %d, above the limit of %d", what, word, limit))
+		return 0
+	}
+	return int(word)
+}
+
+func (p *parser) word() uint64 {
+	if len(p.words) == 0 {
+		p.fail(errors.New("a value's layout ends too soon"))
+	}
+	if p.err != nil {
+		return 0
+	}
+	word := p.words[0]
+	p.words = p.words[1:]
+	return word
+}
+
+func (p *parser) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
