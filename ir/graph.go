@@ -1,6 +1,12 @@
 package ir
 
-import "bbnode/ir/tensor"
+import (
+	"cmp"
+	"fmt"
+
+	"bbnode/ir/onnx"
+	"bbnode/ir/tensor"
+)
 
 // The domains of ops. Standard ONNX ops have the empty domain.
 const (
@@ -26,6 +32,9 @@ type Model struct {
 	Opsets   map[string]int
 	Producer string
 	Meta     map[string]string
+	// Unknown, here and in graphs and nodes, is the fields of the file that bbnode does not read.
+	// [Encode] writes them back.
+	Unknown []byte
 }
 
 // Graph is ops in an order in which they can run, joined by the names of values. A graph that is
@@ -39,7 +48,10 @@ type Graph struct {
 	Nodes           []*Node
 	// Values has the declared or solved types of inner values.
 	Values []ValueInfo
-	Meta   map[string]string
+	// Attrs are the attributes of a function with their defaults; nil for one that has none.
+	Attrs   Attrs
+	Meta    map[string]string
+	Unknown []byte
 }
 
 // ValueInfo is a value's name and type.
@@ -62,14 +74,25 @@ type Node struct {
 	Inputs, Outputs []string
 	// After names values that must be present for the node to fire, though it does not read them.
 	// In a file it is the node's metadata Prefix+"after".
-	After []string
-	Attrs Attrs
-	Meta  map[string]string
+	After   []string
+	Attrs   Attrs
+	Meta    map[string]string
+	Unknown []byte
 }
 
 // Attrs are a node's attributes. Each is an int64, float32, string, []int64, []float32, []string,
-// *tensor.Tensor or *Graph.
+// *tensor.Tensor or *Graph; in a decoded file also an [AttrRef] or an [UnreadAttr].
 type Attrs map[string]any
+
+// AttrRef, in a function, stands for an attribute of the node that calls the function.
+type AttrRef struct {
+	Name string
+	Type onnx.AttributeProto_AttributeType
+}
+
+// UnreadAttr stands for an attribute that bbnode has no Go type for, and says what it holds. Such
+// an attribute mostly belongs to an unsupported op, which is the better thing to report.
+type UnreadAttr string
 
 // Attr is the attribute of that name, or fallback if there is none of type T.
 func Attr[T any](n *Node, name string, fallback T) T {
@@ -77,4 +100,18 @@ func Attr[T any](n *Node, name string, fallback T) T {
 		return v
 	}
 	return fallback
+}
+
+// Opset is the version of its domain that the node was written for.
+func (n *Node) Opset() int { return cmp.Or(n.Version, Opset) }
+
+// Label names the node in a message: by its op, and by its name or else its first output.
+func (n *Node) Label() string {
+	switch {
+	case n.Name != "":
+		return fmt.Sprintf("%s %q", n.Op, n.Name)
+	case len(n.Outputs) > 0 && n.Outputs[0] != "":
+		return fmt.Sprintf("%s (giving %q)", n.Op, n.Outputs[0])
+	}
+	return n.Op
 }

@@ -1,6 +1,10 @@
 package ir
 
-import "bbnode/ir/tensor"
+import (
+	"slices"
+
+	"bbnode/ir/tensor"
+)
 
 // Kind is a branch of the tree of types.
 type Kind uint8
@@ -98,4 +102,41 @@ func TypeOf(v Value) Type {
 		return Type{Kind: KindParams, Fields: fields}
 	}
 	return Type{}
+}
+
+// IsTensor reports whether the values of t are tensors, as scalars are too.
+func (t Type) IsTensor() bool { return t.Kind == KindTensor || t.Kind == KindScalar }
+
+// Resolved reports whether t is a leaf of the tree of types. Shapes, and the list of a bundle's or
+// of parameters' parts, may still be unknown.
+func (t Type) Resolved() bool {
+	for i := range t.Fields {
+		if !t.Fields[i].Type.Resolved() {
+			return false
+		}
+	}
+	return t.Kind != KindAny && (!t.IsTensor() || t.Elem != tensor.Undefined)
+}
+
+// Equal reports whether t and u say the same of a value.
+func (t Type) Equal(u Type) bool {
+	sameField := func(a, b Field) bool { return a.Name == b.Name && a.Use == b.Use && a.Type.Equal(b.Type) }
+	return t.Kind == u.Kind && t.Elem == u.Elem && t.Name == u.Name &&
+		(t.Shape == nil) == (u.Shape == nil) && slices.Equal(t.Shape, u.Shape) &&
+		(t.Fields == nil) == (u.Fields == nil) && slices.EqualFunc(t.Fields, u.Fields, sameField) &&
+		equalOptional(t.Carrier, u.Carrier) && equalOptional(t.Origin, u.Origin)
+}
+
+func equalOptional(a, b *Type) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
+
+// Known reports whether the size is known.
+func (d Dim) Known() bool { return d.Size >= 0 }
+
+// Sizes is the size of each dimension, -1 where it is unknown. It undoes [Dims].
+func Sizes(shape []Dim) []int {
+	sizes := make([]int, len(shape))
+	for i, d := range shape {
+		sizes[i] = max(d.Size, -1)
+	}
+	return sizes
 }
