@@ -11,6 +11,9 @@ import (
 	"bbnode/ir/tensor"
 )
 
+// ErrBool is the one fault that [Layout.Read] can find in a payload.
+var ErrBool = errors.New("a bool tensor holds something other than 0 and 1")
+
 // Check gives the exact type of the value and the size of its payload, or says why no value has
 // this layout. It allocates nothing for the payload, so a layout from anywhere may be checked.
 func (l *Layout) Check() (t ir.Type, size int64, err error) {
@@ -116,7 +119,7 @@ func (p *parser) tensor() (ir.Type, *tensor.Tensor) {
 	t := tensor.New(dtype, shape...)
 	p.read(t.Bytes())
 	if dtype == tensor.Bool && size > 0 && slices.Max(t.Bytes()) > 1 {
-		p.fail(errors.New("a bool tensor holds something other than 0 and 1"))
+		p.fail(ErrBool)
 	}
 	return ir.Type{}, t
 }
