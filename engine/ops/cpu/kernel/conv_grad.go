@@ -1,0 +1,163 @@
+package kernel
+
+// backward is the plan for a convolution's input gradient. Each phase of the unfolded gradient is a
+// product of weights with views of the output gradient, shifted the other way.
+type backward struct {
+	// The output gradient is laid out with margin zeros before each channel, and after the last.
+	margin, channelStride int
+	// views has, for each phase, a row for each output channel and tap.
+	views []rowTable
+}
+
+func newBackward(u *unfolding, channels int) backward {
+	var b backward
+	for _, p := range u.phases {
+		b.margin = max(b.margin, p.skips[len(p.skips)-1]*u.line)
+	}
+	b.channelStride = roundUp(u.outSize+b.margin, lineFloats)
+	for _, p := range u.phases {
+		var offsets []int32
+		for channel := range channels {
+			for _, skip := range p.skips {
+				offsets = append(offsets, int32(b.margin+channel*b.channelStride+(p.first-skip)*u.line))
+			}
+		}
+		b.views = append(b.views, tableOf(offsets))
+	}
+	return b
+}
+
+// GradInput sets dx to the gradient of a batch of inputs, given that of the outputs.
+func (c *Conv) GradInput(threads, batch int, dx, dy, weights []float32) {
+	if c.outSize == 0 {
+		clear(dx)
+		return
+	}
+	w := newWorkspace()
+	defer w.release()
+	job := inputGradJob{c, newPieces(threads, batch*c.groups, c.in), dx, dy, c.byPhase(w, weights)}
+	grain := grainFor(threadProducts*job.perTask, c.out, c.filterSize(), c.outSize)
+	ForWith(threads, batch*c.groups*job.perTask, grain, job, inputGradJob.run)
+}
+
+// byPhase reorders the weights as [phase][output channel][tap of the phase][input channel][sheet].
+func (c *Conv) byPhase(w *workspace, weights []float32) []float32 {
+	filters, row := c.groups*c.out, c.in*c.sheets
+	weights = exactly(weights, filters*c.filterSize())
+	packed := w.floats(len(weights))
+	rest := packed
+	for _, p := range c.phases {
+		for i, tap := range p.taps {
+			active.copyRows(rest[i*row:], weights[tap*c.sheets:], filters, c.in, c.sheets,
+				len(p.taps)*row, c.filterSize(), c.sheets, len(c.taps))
+		}
+		rest = rest[filters*len(p.taps)*row:]
+	}
+	return packed
+}
+
+type inputGradJob struct {
+	*Conv
+	pieces
+	dx, dy, weights []float32
+}
+
+func (j inputGradJob) run(lo, hi int) {
+	w := newWorkspace()
+	defer w.release()
+	padded := w.zeros(j.back.margin + j.out*j.back.channelStride)
+	unfolded := w.floats(j.in * j.channelSize)
+	row := j.in * j.sheets
+	for piece := lo; piece < hi; piece++ {
+		image, first, count := j.at(piece)
+		Copy(RowMajor(padded[j.back.margin:], j.back.channelStride), RowMajor(j.dy[image*j.out*j.outSize:], j.outSize), j.out, j.outSize)
+		weights := j.weights
+		for i := range j.phases {
+			p := &j.phases[i]
+			groupSize := j.out * len(p.taps) * row
+			if p.first < p.last {
+				w.multiplyViews(tiling{
+					m: count * j.sheets, n: (p.last - p.first) * j.line, b: padded, rows: j.back.views[i],
+					a: RowMajor(weights[image%j.groups*groupSize+first*j.sheets:], row).T(),
+					c: RowMajor(unfolded[(p.start+p.first)*j.line:], j.sheetSize),
+				}, j.out)
+			}
+			weights = weights[j.groups*groupSize:]
+		}
+		j.fold(j.dx[(image*j.in+first)*j.inSize:], unfolded, count)
+	}
+}
+
+// GradWeights sets dWeights, and dBias unless it is nil, to their gradients over a batch.
+func (c *Conv) GradWeights(threads, batch int, dWeights, dBias, dy, x []float32) {
+	clear(dWeights)
+	clear(dBias)
+	if c.outSize == 0 || batch == 0 {
+		return
+	}
+	// The batch is cut into parts by its shape alone, so that the sums are the same on any number
+	// of threads. The first part adds to the results, and each other to a partial sum.
+	j := weightGradJob{Conv: c, batch: batch, dWeights: dWeights, dBias: dBias, dy: dy, x: x}
+	j.together = max(min(ceilDiv(dotLength, c.outSize), unfoldedBlock/(c.in*c.channelSize), batch), 1)
+	parts := min(maxPartials, partialsSize/len(dWeights)+1)
+	j.perPart = roundUp(ceilDiv(batch, parts), j.together)
+	parts = ceilDiv(batch, j.perPart)
+
+	w := newWorkspace()
+	defer w.release()
+	j.partials = w.zeros((parts - 1) * (len(dWeights) + len(dBias)))
+	j.pieces = newPieces(threads, parts*c.groups, c.out)
+	grain := grainFor(threadProducts*j.perTask, j.perPart, c.out, c.filterSize(), c.outSize)
+	ForWith(threads, parts*c.groups*j.perTask, grain, j, weightGradJob.run)
+	for part := 1; part < parts; part++ {
+		weights, bias := j.sums(part)
+		Add(dWeights, dWeights, weights)
+		Add(dBias, dBias, bias)
+	}
+}
+
+type weightGradJob struct {
+	*Conv
+	pieces
+	// together is the number of examples that one block of dot products runs over.
+	batch, perPart, together         int
+	dWeights, dBias, partials, dy, x []float32
+}
+
+// sums is what a part of the batch adds its gradients to.
+func (j *weightGradJob) sums(part int) (weights, bias []float32) {
+	if part == 0 {
+		return j.dWeights, j.dBias
+	}
+	partial := j.partials[(part-1)*(len(j.dWeights)+len(j.dBias)):]
+	return partial[:len(j.dWeights)], partial[len(j.dWeights):][:len(j.dBias)]
+}
+
+func (j weightGradJob) run(lo, hi int) {
+	w := newWorkspace()
+	defer w.release()
+	d := dotting{rows: j.rows, aRun: j.groups * j.out * j.outSize, bRun: j.in * j.channelSize}
+	unfolded := w.zeros(j.together * d.bRun)
+	for piece := lo; piece < hi; piece++ {
+		task, first, count := j.at(piece)
+		part, group := task/j.groups, task%j.groups
+		filter := group*j.out + first
+		weights, bias := j.sums(part)
+		d.m, d.c = count, RowMajor(weights[filter*j.filterSize():], j.filterSize())
+		for example, end := part*j.perPart, min((part+1)*j.perPart, j.batch); example < end; example += d.runs {
+			d.runs = min(j.together, end-example)
+			for i := range d.runs {
+				j.unfold(unfolded[i*d.bRun:], j.x[((example+i)*j.groups+group)*j.in*j.inSize:], j.in)
+			}
+			dy := j.dy[example*d.aRun+filter*j.outSize:]
+			for at := 0; at < j.outSize; at += d.length {
+				d.a, d.b, d.length = RowMajor(dy[at:], j.outSize), unfolded[at:], min(dotLength, j.outSize-at)
+				w.dotProducts(&d)
+			}
+			for i := range min(count, len(bias)) {
+				sum, _ := active.channelMoments(dy[i*j.outSize:], d.runs, j.outSize, d.aRun, 0)
+				bias[filter+i] += sum
+			}
+		}
+	}
+}

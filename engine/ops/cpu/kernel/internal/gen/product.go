@@ -1,0 +1,164 @@
+package main
+
+import "fmt"
+
+// dotColumns is the number of columns in a block of dot products.
+const dotColumns = 4
+
+// products writes the blocks of matrix products, one function for each shape.
+func products(u *unit) {
+	fmt.Fprintf(&u.table, "tiles: [][]func(*tile){\n")
+	for rows := 1; rows <= u.tileRows; rows++ {
+		u.table.WriteString("{")
+		for vectors := 1; vectors <= u.tileVectors; vectors++ {
+			name := fmt.Sprintf("tile%dx%d", rows, vectors)
+			u.table.WriteString(u.function(name, "(t *tile)", func(f *function) { tile(f, rows, vectors) }) + ",")
+		}
+		u.table.WriteString("},\n")
+	}
+	u.table.WriteString("},\ndots: []func(*dotTile){")
+	for rows := 1; rows <= u.dotRows; rows++ {
+		u.table.WriteString(u.function(fmt.Sprintf("dots%d", rows), "(t *dotTile)", func(f *function) { dots(f, rows) }) + ",")
+	}
+	u.table.WriteString("},\n")
+}
+
+// strided addresses evenly spaced rows with a register for every three of them.
+type strided struct {
+	bases  []reg
+	stride reg
+}
+
+func (f *function) stridedRows(base, stride reg, rows int) strided {
+	s := strided{[]reg{base}, stride}
+	for 3*len(s.bases) < rows {
+		base = f.copyOf(base)
+		f.advance(stride, base, base, base)
+		s.bases = append(s.bases, base)
+	}
+	return s
+}
+
+func (s strided) row(i int) address {
+	if i%3 == 0 {
+		return address{base: s.bases[i/3]}
+	}
+	return address{base: s.bases[i/3], index: s.stride, shift: i%3 - 1}
+}
+
+// tile sums outer products: an element of A for each row, times a row of B.
+func tile(f *function, rows, vectors int) {
+	t := f.word("t")
+	count := f.update(f.field(t, "tile_cols"), f.minus, immediate((vectors-1)*f.lanes))
+	masks := make([]laneMask, vectors)
+	masks[vectors-1] = f.first(count)
+	sums := make([][]vec, rows)
+	for i := range sums {
+		sums[i] = f.zeros(vectors)
+	}
+	eachRow := func(name string, body func(row reg, sums []vec)) {
+		row, stride := f.field(t, name), f.inBytes(f.field(t, name+"Row"))
+		for i := range sums {
+			body(row, sums[i])
+			f.advance(stride, row)
+		}
+	}
+	at := func(row reg, j int) address { return address{base: row, offset: j * f.vectorSize()} }
+
+	f.when(f.field(t, "tile_seed"), func() {
+		f.either(f.field(t, "tile_seedCol"), func() {
+			eachRow("tile_seed", func(row reg, sums []vec) {
+				for j, sum := range sums {
+					f.readInto(sum, at(row, j), masks[j])
+				}
+			})
+		}, func() {
+			eachRow("tile_seed", func(row reg, sums []vec) {
+				for _, sum := range sums {
+					f.emit(f.splat, sum, at(row, 0))
+				}
+			})
+		})
+	})
+
+	a := f.stridedRows(f.field(t, "tile_a"), f.inBytes(f.field(t, "tile_aRow")), rows)
+	step, b := f.inBytes(f.field(t, "tile_aCol")), f.field(t, "tile_b")
+	offsets := f.field(t, "tile_offsets")
+	end := f.update(f.inBytes(f.field(t, "tile_offsets+8")), f.plus, offsets)
+	f.while(offsets, end, 4, func() {
+		offset := f.integer(f.loadInt32, address{base: offsets})
+		row := make([]vec, vectors)
+		for j := range row {
+			row[j] = f.read(address{b, offset, floatShift, j * f.vectorSize()}, masks[j])
+		}
+		for i := range sums {
+			factor := f.op(f.splat, a.row(i))
+			for j, sum := range sums[i] {
+				f.emit(f.addProduct, sum, factor, row[j])
+			}
+		}
+		f.advance(step, a.bases...)
+	})
+
+	f.when(f.field(t, "tile_relu"), func() {
+		zero := f.number(0)
+		for i := range sums {
+			for _, sum := range sums[i] {
+				f.emit(f.max, sum, zero, sum)
+			}
+		}
+	})
+	eachRow("tile_c", func(row reg, sums []vec) {
+		for j, sum := range sums {
+			f.write(sum, at(row, j), masks[j])
+		}
+	})
+}
+
+// dots adds the dot products of rows of A with four rows of B to a block of C.
+func dots(f *function, rows int) {
+	t := f.word("t")
+	length := f.extentOf(f.field(t, "dotTile_length"))
+	var b [dotColumns]reg
+	for j := range b {
+		b[j] = f.inBytes(f.field(t, fmt.Sprintf("dotTile_offsets+%d", 8*j)))
+		f.advance(f.field(t, "dotTile_b"), b[j])
+	}
+	a := f.stridedRows(f.field(t, "dotTile_a"), f.inBytes(f.field(t, "dotTile_aRow")), rows)
+	sums := make([][]vec, rows)
+	for i := range sums {
+		sums[i] = f.zeros(dotColumns)
+	}
+
+	f.repeat(f.field(t, "dotTile_runs"), func() {
+		length.sweep(func(c cursor) {
+			var columns [dotColumns]vec
+			for j := range columns {
+				columns[j] = c.load(b[j])
+			}
+			for i := range sums {
+				row := f.read(a.row(i), c.mask)
+				for j, sum := range sums[i] {
+					f.emit(f.addProduct, sum, row, columns[j])
+				}
+			}
+			if c.mask == "" {
+				f.advance(immediate(f.vectorSize()), a.bases...)
+			}
+		})
+		f.advance(f.update(f.inBytes(f.field(t, "dotTile_aRun")), f.minus, length.whole), a.bases...)
+		f.advance(f.inBytes(f.field(t, "dotTile_bRun")), b[:]...)
+	})
+
+	// Adding neighbours halves the lanes that each column has, until it has one.
+	halve := func(x, y vec) vec { return f.op(f.add, f.op(f.even, x, y), f.op(f.odd, x, y)) }
+	c, stride, columns := f.field(t, "dotTile_c"), f.inBytes(f.field(t, "dotTile_cRow")), f.first(f.field(t, "dotTile_cols"))
+	for _, s := range sums {
+		row := halve(halve(s[0], s[1]), halve(s[2], s[3]))
+		for lanes := f.lanes; lanes > dotColumns; lanes /= 2 {
+			row = halve(row, row)
+		}
+		f.write(f.op(f.add, row, f.read(address{base: c}, columns)), address{base: c}, columns)
+		f.advance(stride, c)
+	}
+}

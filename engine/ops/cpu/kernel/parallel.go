@@ -1,0 +1,70 @@
+package kernel
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// For calls body on ranges that together make up 0 to n, on up to that many threads, and returns
+// when all are done. Each range starts at a multiple of grain, which should be enough work to be
+// worth a thread. A panic in body reaches the caller.
+func For(threads, n, grain int, body func(lo, hi int)) {
+	ForWith(threads, n, grain, body, func(body func(lo, hi int), lo, hi int) { body(lo, hi) })
+}
+
+// ForWith is [For] with a body that captures nothing and is handed its job instead. On one thread
+// it allocates nothing.
+func ForWith[T any](threads, n, grain int, job T, body func(job T, lo, hi int)) {
+	grain = max(grain, 1)
+	if threads > 1 && n > grain {
+		shared := new(T)
+		*shared = job
+		share(threads, n, grain, func(lo, hi int) { body(*shared, lo, hi) })
+	} else if n > 0 {
+		body(job, 0, n)
+	}
+}
+
+// share lets the caller and its helpers claim ranges. The caller waits for ranges and not for
+// helpers, so one that is slow to wake holds nothing up.
+func share(threads, n, grain int, body func(lo, hi int)) {
+	const rangesPerThread = 2
+	size := roundUp(ceilDiv(n, rangesPerThread*threads), grain)
+	ranges := ceilDiv(n, size)
+	var state struct {
+		claimed  atomic.Int64
+		pending  sync.WaitGroup
+		panicked atomic.Pointer[any]
+	}
+	run := func(lo int) {
+		defer state.pending.Done()
+		defer func() {
+			if cause := recover(); cause != nil {
+				state.panicked.Store(new(cause))
+			}
+		}()
+		body(lo, min(lo+size, n))
+	}
+	work := func() {
+		for i := state.claimed.Add(1); i <= int64(ranges); i = state.claimed.Add(1) {
+			run(int(i-1) * size)
+		}
+	}
+	state.pending.Add(ranges)
+	for range min(threads, ranges) - 1 {
+		go work()
+	}
+	work()
+	state.pending.Wait()
+	if cause := state.panicked.Load(); cause != nil {
+		panic(*cause)
+	}
+}
+
+// grainFor is the number of items of that cost that make up the least work.
+func grainFor(least int, cost ...int) int {
+	for _, factor := range cost {
+		least = ceilDiv(least, max(factor, 1))
+	}
+	return least
+}
