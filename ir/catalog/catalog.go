@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"bbnode/ir"
+	"bbnode/ir/shape"
 	"bbnode/ir/tensor"
 )
 
@@ -16,6 +17,11 @@ type Op struct {
 	Attrs           []Attr
 	Relations       []Relation
 	State           Access
+	// Lifts is set if the op also applies to parameters, tensor by tensor.
+	Lifts bool
+	// Fold, if set, gives the elements of the first output, a small tensor of integers or booleans
+	// whose shape is known. It returns nil while it knows too little.
+	Fold func(Site) []shape.Term
 }
 
 // Port is an input or an output of an op.
@@ -23,12 +29,16 @@ type Port struct {
 	Name string
 	// Type bounds the port's values. An input of the kind trigger takes any value, and ignores it.
 	Type ir.Type
+	// Elems narrows the element types of the port's tensors.
+	Elems Elems
 	// Named, on a role's op, takes the type from the bound component's [Description.Types].
 	Named string
 	// Variadic is for the last port alone, which then stands for all further ones.
 	Optional, Variadic bool
 	// Event, on an output, names the event that gives the value in a later execution.
-	Event string
+	Event ir.Event
+	// Kept ports have the one type that the op's slot, cell or loop keeps between executions.
+	Kept bool
 	// Flow says how the mark of data passes through the port.
 	Flow Flow
 }
@@ -94,6 +104,9 @@ type Site interface {
 	Out(i int) ir.Type
 	// Const is the value of an input, or nil if it is not known before the program runs.
 	Const(i int) *tensor.Tensor
+	// Terms is what is known of each element of an input that is a small tensor of integers or
+	// booleans with a known shape, and nil for any other.
+	Terms(i int) []shape.Term
 	// RefineIn and RefineOut add to what is known of a value. They fail on a contradiction.
 	RefineIn(i int, t ir.Type) error
 	RefineOut(i int, t ir.Type) error
