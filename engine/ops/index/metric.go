@@ -1,0 +1,62 @@
+package index
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/role"
+	"bbnode/ir/suggest"
+)
+
+// metric is a way to measure distance. By each of them, less is nearer.
+type metric uint8
+
+const (
+	l2           metric = iota // the squared Euclidean distance
+	cosine                     // 1 less the cosine; 1 if either vector is zero
+	innerProduct               // the negated inner product
+)
+
+func parseMetric(name string) (metric, error) {
+	names := []string{l2: "l2", cosine: "cosine", innerProduct: "inner_product"}
+	i := slices.Index(names, name)
+	if i < 0 {
+		err := fmt.Errorf("there is no metric %q%s; choose among %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
+		return 0, &role.SettingError{Key: "metric", Err: err}
+	}
+	return metric(i), nil
+}
+
+// point is a vector with its Euclidean length.
+type point struct {
+	vector []float32
+	length float32
+}
+
+func pointOf(vector []float32) point {
+	return point{vector, float32(math.Sqrt(float64(kernel.Dot(vector, vector))))}
+}
+
+func (m metric) distance(a, b point) float32 {
+	if m == l2 {
+		return kernel.SquaredDistance(a.vector, b.vector)
+	}
+	return m.atLeast(kernel.Dot(a.vector, b.vector), a.length, b.length, 0)
+}
+
+// atLeast bounds the distance of two vectors from below, given their inner product and lengths with
+// a relative error of at most slack.
+func (m metric) atLeast(product, a, b, slack float32) float32 {
+	switch {
+	case m == l2:
+		return (a*a+b*b)*(1-slack) - 2*product
+	case m == innerProduct:
+		return 0 - product - slack*a*b
+	case a*b == 0:
+		return 1
+	}
+	return 1 - product/(a*b) - slack
+}

@@ -1,0 +1,82 @@
+package index
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// hit is an id, or a row, at a distance.
+type hit struct {
+	distance float32
+	id       int64
+}
+
+// beyond orders hits by distance, and ties by id.
+func (h hit) beyond(other hit) bool {
+	return h.distance > other.distance || h.distance == other.distance && h.id > other.id
+}
+
+// heap has its farthest hit first. It is written out because container/heap allocates for each hit.
+type heap []hit
+
+func (h *heap) push(x hit) {
+	*h = append(*h, x)
+	hits, i := *h, len(*h)-1
+	for ; i > 0 && x.beyond(hits[(i-1)/2]); i = (i - 1) / 2 {
+		hits[i] = hits[(i-1)/2]
+	}
+	hits[i] = x
+}
+
+func (h *heap) pop() hit {
+	first, last := (*h)[0], (*h)[len(*h)-1]
+	if *h = (*h)[:len(*h)-1]; len(*h) > 0 {
+		h.replaceFirst(last)
+	}
+	return first
+}
+
+func (h heap) replaceFirst(x hit) {
+	i := 0
+	for child := 1; child < len(h); child = 2*i + 1 {
+		if child+1 < len(h) && h[child+1].beyond(h[child]) {
+			child++
+		}
+		if !h[child].beyond(x) {
+			break
+		}
+		h[i], i = h[child], child
+	}
+	h[i] = x
+}
+
+// nearest keeps the k nearest of the hits that it is offered.
+type nearest struct {
+	k    int
+	hits heap
+}
+
+func newResults(queries, k int) []nearest { return slices.Repeat([]nearest{{k: k}}, queries) }
+
+// reach is the distance beyond which nothing is kept.
+func (n *nearest) reach() float32 {
+	if len(n.hits) < n.k {
+		return float32(math.Inf(1))
+	}
+	return n.hits[0].distance
+}
+
+func (n *nearest) offer(h hit) {
+	if len(n.hits) < n.k {
+		n.hits.push(h)
+	} else if n.hits[0].beyond(h) {
+		n.hits.replaceFirst(h)
+	}
+}
+
+// sorted gives the hits, nearest first. No more may be offered.
+func (n *nearest) sorted() []hit {
+	slices.SortFunc(n.hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.id, b.id)) })
+	return n.hits
+}
