@@ -82,22 +82,24 @@ func reshapeRule(o *operands) error {
 	if in == nil {
 		in = unknownSizes(len(terms) + 1)
 	}
-	// A symbolic entry passes through the arithmetic as 1, and is put back below.
-	target := make([]int64, len(terms))
+	// A symbolic entry passes through the arithmetic as 1, on an input of unknown sizes.
+	target, allowZero := make([]int64, len(terms)), flagAttr(o, "allowzero", 0)
 	for i, t := range terms {
 		var known bool
 		if target[i], known = t.Number(); !known {
-			target[i], in = 1, append(in, shape.Unknown)
+			target[i], in = 1, unknownSizes(max(len(in), 1))
 		}
 	}
-	sizes, err := shape.Reshape(nil, in, target, flagAttr(o, "allowzero", 0))
+	sizes, err := shape.Reshape(nil, in, target, allowZero)
 	if err != nil {
 		return err
 	}
 	dims := o.table.Dims(sizes)
 	for i, t := range terms {
-		if _, known := t.Number(); !known {
+		if n, known := t.Number(); !known {
 			dims[i] = t.Dim()
+		} else if n == 0 && !allowZero && i < o.rank(0) {
+			dims[i] = o.In(0).Shape[i]
 		}
 	}
 	if o.In(0).Shape != nil {

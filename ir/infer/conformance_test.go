@@ -73,10 +73,13 @@ func solveNodeTest(t *testing.T, file string) bool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	loops := slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return n.Op == "Loop" })
+	// The turns of a loop, and a range between computed floats, are known only at run time.
+	dynamic := slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool {
+		return n.Op == "Loop" || n.Op == "Range" && len(g.Nodes) > 1 && types[n.Outputs[0]].Elem.IsFloat()
+	})
 	for _, want := range declared {
 		got := types[want.Name]
-		if loops { // the number of turns is known only at run time
+		if dynamic {
 			err = got.Admits(want.Type)
 		} else {
 			err = want.Type.Admits(got)
