@@ -53,7 +53,7 @@ func (b BatchNorm) Forward(threads int, y, x, residual []float32, relu bool) {
 		y, x, residual []float32
 		floor          float32
 	}
-	grain := grainFor(threadElements, b.Batch, b.Size)
+	grain := ElementGrain(b.Batch, b.Size)
 	ForWith(threads, len(b.Scale), grain, job{b, y, exactly(x, len(y)), residual, floorOf(relu)}, func(j job, lo, hi int) {
 		for c := lo; c < hi; c++ {
 			x := j.channel(j.x, c)
@@ -83,7 +83,7 @@ func (b BatchNorm) Backward(threads int, d BatchNormGrad, dy, x, y []float32) {
 		d        BatchNormGrad
 		dy, x, y []float32
 	}
-	grain := grainFor(threadElements, b.Batch, b.Size)
+	grain := ElementGrain(b.Batch, b.Size)
 	ForWith(threads, len(b.Scale), grain, job{b, d, exactly(dy, len(d.X)), exactly(x, len(d.X)), y}, func(j job, lo, hi int) {
 		for c := lo; c < hi; c++ {
 			j.backward(c, &j.d, j.channel(j.dy, c), j.channel(j.x, c), j.channel(j.y, c))

@@ -63,7 +63,7 @@ func (c *Conv) Forward(threads, batch int, y, x, weights, bias []float32, relu b
 		return
 	}
 	job := convJob{c, newPieces(threads, batch*c.groups, c.out), y, x, weights, bias, relu}
-	grain := grainFor(threadProducts*job.perTask, c.out, c.filterSize(), c.outSize)
+	grain := job.perTask * ProductGrain(c.out, c.filterSize(), c.outSize)
 	ForWith(threads, batch*c.groups*job.perTask, grain, job, convJob.run)
 }
 

@@ -36,7 +36,7 @@ func (c *Conv) GradInput(threads, batch int, dx, dy, weights []float32) {
 	w := newWorkspace()
 	defer w.release()
 	job := inputGradJob{c, newPieces(threads, batch*c.groups, c.in), dx, dy, c.byPhase(w, weights)}
-	grain := grainFor(threadProducts*job.perTask, c.out, c.filterSize(), c.outSize)
+	grain := job.perTask * ProductGrain(c.out, c.filterSize(), c.outSize)
 	ForWith(threads, batch*c.groups*job.perTask, grain, job, inputGradJob.run)
 }
 
@@ -107,7 +107,7 @@ func (c *Conv) GradWeights(threads, batch int, dWeights, dBias, dy, x []float32)
 	defer w.release()
 	j.partials = w.zeros((parts - 1) * (len(dWeights) + len(dBias)))
 	j.pieces = newPieces(threads, parts*c.groups, c.out)
-	grain := grainFor(threadProducts*j.perTask, j.perPart, c.out, c.filterSize(), c.outSize)
+	grain := j.perTask * ProductGrain(j.perPart, c.out, c.filterSize(), c.outSize)
 	ForWith(threads, parts*c.groups*j.perTask, grain, j, weightGradJob.run)
 	for part := 1; part < parts; part++ {
 		weights, bias := j.sums(part)

@@ -36,14 +36,14 @@ func Gemm(threads int, p Product) {
 	// The method is chosen for the whole product, so that cutting it up changes no result.
 	job := productJob{p, p.suitsDots()}
 	if p.M > p.N {
-		grain := roundUp(grainFor(threadProducts, p.N, p.K), thinRows)
+		grain := roundUp(ProductGrain(p.N, p.K), thinRows)
 		ForWith(threads, p.M, grain, job, func(p productJob, lo, hi int) {
 			p.M, p.A, p.C = hi-lo, p.A.at(lo, 0), p.C.at(lo, 0)
 			p.run()
 		})
 		return
 	}
-	grain := roundUp(grainFor(threadProducts, p.M, p.K), tileWidth())
+	grain := roundUp(ProductGrain(p.M, p.K), tileWidth())
 	ForWith(threads, p.N, grain, job, func(p productJob, lo, hi int) {
 		p.N, p.B, p.C = hi-lo, p.B.at(0, lo), p.C.at(0, lo)
 		if p.Bias != nil {

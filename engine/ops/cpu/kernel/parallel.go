@@ -61,8 +61,13 @@ func share(threads, n, grain int, body func(lo, hi int)) {
 	}
 }
 
-// grainFor is the number of items of that cost that make up the least work.
-func grainFor(least int, cost ...int) int {
+// ProductGrain is a grain for items that each take the product of these numbers of multiplications.
+func ProductGrain(cost ...int) int { return grainFor(threadProducts, cost) }
+
+// ElementGrain is a grain for items that each visit the product of these numbers of elements.
+func ElementGrain(cost ...int) int { return grainFor(threadElements, cost) }
+
+func grainFor(least int, cost []int) int {
 	for _, factor := range cost {
 		least = ceilDiv(least, max(factor, 1))
 	}

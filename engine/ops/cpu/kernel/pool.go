@@ -53,7 +53,7 @@ func (p *Pool) run(threads, planes int, job poolJob, body func(poolJob, int, int
 		clear(job.dx)
 		return
 	}
-	ForWith(threads, planes, grainFor(threadElements, p.outSize, len(p.taps)), job, body)
+	ForWith(threads, planes, ElementGrain(p.outSize, len(p.taps)), job, body)
 }
 
 // inputs and outputs are the planes from lo to before hi.

@@ -37,12 +37,15 @@ func LogSoftmax(y, x []float32, n int) {
 	}
 }
 
-// LogSoftmaxGrad takes dy back through the [LogSoftmax] that gave y. dx must not be dy.
+// LogSoftmaxGrad takes dy back through the [LogSoftmax] that gave y.
 func LogSoftmaxGrad(dx, dy, y []float32, n int) {
-	Exp(dx, y)
+	w := newWorkspace()
+	defer w.release()
+	shares := w.floats(min(n, len(dx)))
 	for r := range rowsIn(dx, n) {
-		row := dx[r*n:][:n]
-		Scale(row, row, -Sum(dy[r*n:][:n]))
+		dy := dy[r*n:][:n]
+		Exp(shares, y[r*n:])
+		Scale(shares, shares, Sum(dy))
+		Sub(dx[r*n:][:n], dy, shares)
 	}
-	Add(dx, dx, dy)
 }
