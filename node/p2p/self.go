@@ -1,0 +1,176 @@
+package p2p
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+	"golang.org/x/time/rate"
+
+	"bbnode/node/p2p/internal/pb"
+	"bbnode/peerselect/membership"
+)
+
+// self is what this node announces, and how far that has got.
+type self struct {
+	version   membership.Version
+	addresses []ma.Multiaddr
+	relays    []peer.ID
+	program   program
+	round     int64
+	state     string
+	left      bool
+
+	// latest is nil until the node runs. It is stale if the fields above have changed since.
+	latest *pb.Entry
+	stale  bool
+	// urgent is set if the next announcement cannot wait for GossipSub's slower pace.
+	urgent bool
+	// published is the counter of the last one on GossipSub.
+	published uint64
+	// These are times of [Swarm.now].
+	publishedAt, runningSince time.Duration
+	// dialledIn is set once a member has reached this node without a relay.
+	dialledIn bool
+}
+
+func (s *Swarm) running() bool { return s.self.latest != nil }
+
+// Run saves the state, announces this node as running job, and serves the job to others. It is
+// called again, with a higher incarnation, for each new generation. Call [Swarm.SetProgress] first.
+func (s *Swarm) Run(job Job, edgeHash [32]byte, incarnation uint64) (err error) {
+	s.mu.Lock()
+	admitted, before := s.standing.admission != nil, s.self.version.Incarnation
+	s.mu.Unlock()
+	switch {
+	case !admitted:
+		return errors.New("the node is in no swarm")
+	case incarnation <= before:
+		return errors.New("each run needs a higher incarnation")
+	}
+	if err := s.write(); err != nil {
+		return err
+	}
+	s.update(func() {
+		if !s.running() {
+			s.self.runningSince = s.now()
+		}
+		s.jobs.current, s.jobs.newest = job, max(s.jobs.newest, job.Generation)
+		s.self.version.Incarnation = incarnation
+		s.self.program = program{job.Generation, job.Digest, string(edgeHash[:])}
+		s.self.urgent = true
+		err = s.announce()
+		s.checkReady()
+		s.changed.raise()
+		s.saveDue.raise()
+		s.upkeepDue.raise()
+	})
+	return err
+}
+
+// SetProgress announces the node's finished rounds and its state: "joining", "waiting", "running",
+// "done" or "failed". It never waits for the network, and sends nothing if neither has changed.
+func (s *Swarm) SetProgress(round int64, state string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if round != s.self.round || state != s.self.state {
+		s.reannounce(state != s.self.state && (finished(state) || finished(s.self.state)))
+		s.self.round, s.self.state = round, state
+	}
+}
+
+// reannounce asks for a new announcement.
+func (s *Swarm) reannounce(urgent bool) {
+	s.self.stale, s.self.urgent = true, s.self.urgent || urgent
+	s.announceDue.raise()
+}
+
+// announceLoop lets a few changes through at once, and merges those that come faster than pushGap.
+func (s *Swarm) announceLoop() {
+	pace := rate.NewLimiter(rate.Inf, 16)
+	for {
+		if _, ok := receive(s, s.announceDue); !ok || pace.Wait(s.ctx) != nil {
+			return
+		}
+		s.mu.Lock()
+		if s.self.stale && s.running() && !s.self.left {
+			if err := s.announce(); err != nil {
+				s.config.Log.Error("cannot announce this node", "error", err)
+			}
+		}
+		pace.SetLimit(rate.Every(pushGap(s.members())))
+		s.mu.Unlock()
+	}
+}
+
+// announce signs a new announcement and hands it to the links.
+func (s *Swarm) announce() error {
+	own := &s.self
+	own.version.Counter++
+	m := &pb.Announcement{
+		Version: encodeVersion(own.version), Admission: s.standing.admission.Bytes(), Name: s.config.Name,
+		Generation: own.program.generation, Digest: own.program.digest, EdgeHash: []byte(own.program.edgeHash),
+		Round: own.round, State: own.state, Left: own.left,
+	}
+	for _, address := range own.addresses {
+		m.Addresses = append(m.Addresses, address.Bytes())
+	}
+	for _, relay := range own.relays {
+		m.Relays = append(m.Relays, []byte(relay))
+	}
+	signed, err := s.key.Sign(m)
+	if err != nil {
+		return err
+	}
+	own.latest, own.stale = &pb.Entry{Peer: []byte(s.key.ID()), Signed: signed}, false
+	for l := range s.links() {
+		l.sendSelf = true
+		l.due.raise()
+	}
+	if own.urgent {
+		s.publishSelf()
+	}
+	return nil
+}
+
+func (s *Swarm) publishSelf() {
+	s.self.urgent, s.self.published, s.self.publishedAt = false, s.self.version.Counter, s.now()
+	s.gossip.offer(&pb.News{Entries: []*pb.Entry{s.self.latest}})
+}
+
+// keepPublished brings the members that have no link to this node up to date.
+func (s *Swarm) keepPublished() {
+	n, unlinked := s.members(), false
+	for a := range s.live() {
+		unlinked = unlinked || !s.linked(a.admission.Peer)
+	}
+	switch since := s.now() - s.self.publishedAt; {
+	case since >= repeatGap(n):
+		s.reannounce(true)
+	case since >= gossipGap(n) && unlinked && s.self.published < s.self.version.Counter:
+		s.publishSelf()
+	}
+}
+
+// sayGoodbye announces that this node leaves, and waits a moment for its links to take that in.
+func (s *Swarm) sayGoodbye() {
+	var links []*link
+	s.update(func() {
+		s.self.left = true
+		if s.running() {
+			_ = s.announce() // without a goodbye the others find out by themselves
+		}
+		for l := range s.links() {
+			links = append(links, l)
+			s.endLink(l)
+		}
+	})
+	_ = s.awaitFor(context.Background(), goodbyeTimeout, func() bool {
+		for len(links) > 0 && links[0].Conn().IsClosed() {
+			links = links[1:]
+		}
+		return len(links) == 0
+	})
+}
