@@ -19,7 +19,7 @@ const (
 // node is a swarm with the part of the daemon that it needs.
 type node struct {
 	*Swarm
-	t           *testing.T
+	t           testing.TB
 	config      Config
 	job         Job
 	edgeHash    [32]byte
@@ -30,7 +30,7 @@ type node struct {
 }
 
 // open makes a node that is in no swarm yet. Its identity follows from its name.
-func open(t *testing.T, name string, options ...func(*Config)) *node {
+func open(t testing.TB, name string, options ...func(*Config)) *node {
 	t.Helper()
 	n := &node{t: t}
 	n.config = Config{Identity: IdentityFromSeed(t.Name() + name), Name: name, Listen: []string{loopback}, Save: func(state []byte) error {
@@ -58,14 +58,14 @@ func (n *node) address() string {
 	return address
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func wantError(t *testing.T, err error, text string) {
+func wantError(t testing.TB, err error, text string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got the error %v, want one with %q", err, text)
@@ -93,7 +93,7 @@ func (n *node) publish(data string) *node {
 	return n.run(job)
 }
 
-func found(t *testing.T, class string, options ...func(*Config)) *node {
+func found(t testing.TB, class string, options ...func(*Config)) *node {
 	t.Helper()
 	n := open(t, "founder", options...)
 	must(t, n.Found(class))
@@ -193,7 +193,7 @@ func (n *node) peer(other *node) Peer {
 }
 
 // trio is a founder and two members of one ticket, who all see each other.
-func trio(t *testing.T) (founder, a, b *node, ticket string) {
+func trio(t testing.TB) (founder, a, b *node, ticket string) {
 	t.Helper()
 	founder = found(t, "peer")
 	ticket = founder.invite("peer")
