@@ -1,0 +1,116 @@
+package model_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"bbnode/engine/ops/model"
+	"bbnode/ir"
+	"bbnode/ir/tensor"
+)
+
+var networks = []string{"mlp", "lenet", "cnn", "resnet", "transformer"}
+
+func TestCasesMatchPyTorch(t *testing.T) {
+	x, y := caseData()
+	for _, name := range append([]string{"lenet-default", "transformer-dynamo"}, networks...) {
+		t.Run(name, func(t *testing.T) {
+			expected, tolerance := readTensors("testdata/cases/"+name+"/expected.safetensors"), 1e-4
+			if name == "resnet" {
+				tolerance = 1e-3
+			}
+			matches(t, open(caseFile(name)), x, y, expected, tolerance, func(gradients ir.Params) {
+				for _, want := range expected {
+					if name, ok := strings.CutPrefix(want.Name, "grad."); ok {
+						compareGradient(t, name, gradients.Get(name), want.Tensor)
+					}
+				}
+			})
+		})
+	}
+}
+
+func compareGradient(t *testing.T, name string, got, want *tensor.Tensor) {
+	t.Helper()
+	if got == nil {
+		t.Fatalf("%s is not trained", name)
+	}
+	var norm, apart float64
+	for i, w := range tensor.Data[float32](want) {
+		d := float64(w - tensor.Data[float32](got)[i])
+		norm, apart = norm+float64(w*w), apart+d*d
+	}
+	if norm, apart = math.Sqrt(norm), math.Sqrt(apart); !(apart <= 1e-3*norm+1e-6) {
+		t.Errorf("the gradient of %s, of norm %g, is off by %g", name, norm, apart)
+	}
+}
+
+func TestOptimizedTransformerIsRefusedButPredicts(t *testing.T) {
+	file := caseFile("transformer-default")
+	_, err := describe(file)
+	refused(t, err, "optimizer", "dynamo=False", "do_constant_folding=False")
+
+	x, _ := caseData()
+	want := readTensors("testdata/cases/transformer-default/expected.safetensors").Get("output_before")
+	near(t, "output", predictFile(t, file, x), want, 1e-4)
+}
+
+func TestThreadsDoNotChangeTheResult(t *testing.T) {
+	x, y := caseData()
+	for _, name := range []string{"mlp", "lenet", "transformer"} {
+		spec := must(describe(caseFile(name)))
+		one, three := openSpec(spec, 1), openSpec(spec, 3)
+		one.step(x, y)
+		three.step(x, y)
+		nearParams(t, three.params(), one.params(), 0)
+	}
+}
+
+func withMomentum(s *model.Settings) { s.LearningRate, s.Momentum = 0.01, 0.9 }
+
+func TestStepAllocatesOnlyItsResults(t *testing.T) {
+	x, y := caseData()
+	x, y = rows(x, 4), rows(y, 4)
+	for _, name := range networks {
+		s := open(caseFile(name), withMomentum)
+		s.step(x, y)
+		// The output and the gradient of the loss are each a tensor, its shape and its elements.
+		if n := testing.AllocsPerRun(3, func() { s.step(x, y) }); n > 6 {
+			t.Errorf("a step of %s allocates %v times", name, n)
+		}
+	}
+}
+
+func BenchmarkStep(b *testing.B) {
+	x, y := caseData()
+	for _, name := range networks {
+		for _, batch := range []int{10, 32, 128} {
+			b.Run(fmt.Sprintf("%s/%d", name, batch), func(b *testing.B) {
+				s, x, y := open(caseFile(name), withMomentum), rows(x, batch), rows(y, batch)
+				first := s.params()
+				s.step(x, y)
+				b.ReportAllocs()
+				for i := 1; b.Loop(); i++ {
+					s.step(x, y)
+					if i%500 == 0 { // as a round would; one batch learnt by heart has no gradient left
+						succeed(s.LoadParameters(s.call, first, false))
+					}
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkStart is what a node does before its first step ends.
+func BenchmarkStart(b *testing.B) {
+	x, y := caseData()
+	for _, name := range networks {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				open(caseFile(name)).step(rows(x, 2), rows(y, 2))
+			}
+		})
+	}
+}

@@ -1,0 +1,68 @@
+package model_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"bbnode/engine/ops/model"
+	"bbnode/engine/role"
+	"bbnode/ir/tensor"
+)
+
+// refusals has the exports of testdata/torch/zoo.py that cannot train as their modules would.
+var refusals = map[string]string{
+	"dropout/dynamo": "Dropout", "dropout/default": "Dropout",
+}
+
+// settingsFor has what the older exporter's files need said about them.
+var settingsFor = map[string]option{
+	"buffers/training": func(s *model.Settings) { s.Freeze = []string{"projection"} },
+	"buffers/legacy":   func(s *model.Settings) { s.Freeze = []string{"projection"} },
+}
+
+func predictFile(t *testing.T, file string, x *tensor.Tensor) *tensor.Tensor {
+	predictor := must(must(model.Load(role.File(file), readFile)).Predictor(nil, 1))
+	return must(predictor.Predict(t.Context(), x))
+}
+
+// checkZoo compares each export in the folder with PyTorch, and gives the trained models by export.
+func checkZoo(t *testing.T, folder string) map[string]*subject {
+	files := must(filepath.Glob(folder + "/*/*.onnx"))
+	if len(files) == 0 {
+		t.Fatalf("%s holds no export", folder)
+	}
+	trained := map[string]*subject{}
+	for _, file := range files {
+		dir := filepath.Dir(file)
+		name := filepath.Base(dir) + "/" + strings.TrimSuffix(filepath.Base(file), ".onnx")
+		t.Run(name, func(t *testing.T) {
+			expected := readTensors(dir + "/expected.safetensors")
+			x, y := expected.Get("x"), expected.Get("y")
+			near(t, "prediction", predictFile(t, file, x), expected.Get("output_before"), 1e-5)
+
+			options := []option{func(s *model.Settings) { s.Loss = string(must(os.ReadFile(dir + "/loss"))) }}
+			if o := settingsFor[name]; o != nil {
+				options = append(options, o)
+			}
+			spec, err := describe(file, options...)
+			if cause, ok := refusals[name]; ok {
+				refused(t, err, cause, "dynamo=False")
+				return
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			s := openSpec(spec, 1)
+			if trained[name] = s; strings.HasPrefix(name, "dropout/") {
+				s.step(x, y) // PyTorch drew other masks
+				return
+			}
+			matches(t, s, x, y, expected, 1e-4, nil)
+		})
+	}
+	return trained
+}
+
+// TestExports runs a sample of the zoo. The suite with the tag python makes and runs all of it.
+func TestExports(t *testing.T) { checkZoo(t, "testdata/zoo") }
