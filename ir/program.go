@@ -18,6 +18,9 @@ const (
 	RoleProtocol     Role = "protocol"
 )
 
+// Domain is that of the role's ops.
+func (r Role) Domain() string { return DomainRole + string(r) }
+
 // Signature is what a program asks of a job, and what it declares about itself.
 type Signature struct {
 	Name       string      `json:"name"`
@@ -80,6 +83,8 @@ type Compiled struct {
 	// Partitions has one entry for each class; that of the class that starts the program is first.
 	Partitions []*Partition
 	Edges      []Edge
+	// Types has the solved type of each value.
+	Types map[string]Type
 }
 
 // Partition is the partition of that class, or nil.
@@ -104,7 +109,9 @@ type Partition struct {
 	// Rounds is the number of rounds that the class runs, or 0.
 	Rounds int64
 	// Ports are the host inputs.
-	Ports    []Port
+	Ports []Port
+	// Graph is all the ops of the class. Handlers divide them by event; a parent precedes its children.
+	Graph    *Graph
 	Handlers []*Handler
 }
 

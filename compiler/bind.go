@@ -1,0 +1,125 @@
+package compiler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"bbnode/ir"
+	"bbnode/ir/catalog"
+	"bbnode/ir/suggest"
+	"bbnode/ir/tensor"
+)
+
+// bind checks each slot against its component and each op against its declaration, and turns
+// parameters into constants.
+func bind(u *unit) {
+	params, err := u.out.Resolve(u.options.Params)
+	if err != nil {
+		u.errs = append(u.errs, err)
+	}
+	if u.checkSlots(); len(u.errs) > 0 {
+		return
+	}
+	reported := map[string]bool{}
+	for i, top := range u.graph.Nodes {
+		top.Walk(func(n *ir.Node) {
+			op := u.opOf(n)
+			switch {
+			case op == nil || n.Domain == ir.DomainKernel:
+				if key := n.Domain + " " + n.Op; !reported[key] {
+					reported[key] = true
+					u.blame(n, "this op is not supported%s; docs/ops.md lists those that are", u.opHint(n))
+				}
+			case n.Is(ir.DomainWire, "Recv") || isSyscall(n, "Arrive"):
+				u.blame(n, "only the compiler makes this op; use what Send returns")
+			case n != top && (op.HasEvents() || isSyscall(n, "Collect")):
+				u.blame(n, "it waits or sends, which cannot happen inside %s; use When or Repeat", top.Op)
+			case i < u.bootstrapOps && (op.HasEvents() || isSyscall(n, "Collect", "Done", "End", "Retry")):
+				u.blame(n, "a bootstrap is local and cannot wait, send or finish; move this op to the body, after Start")
+			case (op.HasEvents() || isSyscall(n, "Gate", "Barrier", "Any")) && (len(n.Outputs) < len(op.Outputs) || slices.Contains(n.Outputs, "")):
+				u.blame(n, "it must name all its outputs; record it with its own method")
+			case isSyscall(n, "Parameter"):
+				u.bindParameter(n, params)
+			default:
+				u.checkSlotOf(n)
+			}
+		})
+	}
+	u.checkCells()
+}
+
+func (u *unit) checkSlots() {
+	for i, slot := range u.out.Slots {
+		description, bound := u.options.Slots[slot.Name]
+		if !bound {
+			u.errs = append(u.errs, fmt.Errorf("the slot %q of %s is not bound; give the job a table [%s] that names a component of the role %s", slot.Name, u.out.Name, slot.Name, slot.Role))
+		} else if description.Role != slot.Role {
+			u.errs = append(u.errs, fmt.Errorf("the slot %q of %s needs a component of the role %s, but is bound to one of the role %s", slot.Name, u.out.Name, slot.Role, description.Role))
+		}
+		for _, needed := range slices.Sorted(maps.Values(slot.Needs)) {
+			if (ir.Signature{Slots: u.out.Slots[:i]}).Slot(needed) == nil {
+				u.errs = append(u.errs, fmt.Errorf("the slot %q needs the slot %q, which is missing or needs it in turn", slot.Name, needed))
+			}
+		}
+	}
+}
+
+func (u *unit) checkSlotOf(n *ir.Node) {
+	name := n.Meta[ir.MetaSlot]
+	if name == "" && !strings.HasPrefix(n.Domain, ir.DomainRole) {
+		return
+	}
+	if slot := u.out.Slot(name); slot == nil || slot.Role.Domain() != n.Domain {
+		u.blame(n, "the program declares no slot %q of this op's role; record the op with a slot's method or SlotOp", name)
+	}
+}
+
+func (u *unit) opHint(n *ir.Node) string {
+	var names []string
+	for _, op := range catalog.All() {
+		if op.Domain == n.Domain {
+			names = append(names, op.Name)
+		}
+	}
+	for _, op := range u.options.Slots[n.Meta[ir.MetaSlot]].Ops {
+		names = append(names, op.Name)
+	}
+	return suggest.Hint(n.Op, names)
+}
+
+func (u *unit) bindParameter(n *ir.Node, params map[string]any) {
+	name := ir.Attr(n, "name", "")
+	var value *tensor.Tensor
+	switch v := params[name].(type) {
+	case int64:
+		value = tensor.Scalar(v)
+	case float64:
+		value = tensor.Scalar(v)
+	case bool:
+		value = tensor.Scalar(v)
+	case time.Duration:
+		value = tensor.Scalar(v.Seconds())
+	default:
+		u.blame(n, "the program declares no parameter %q; record it with Param", name)
+		return
+	}
+	n.Domain, n.Op, n.Version, n.Attrs = "", "Constant", 0, ir.Attrs{"value": value}
+}
+
+// checkCells comes before the solver, which would only find that such a value has no type.
+func (u *unit) checkCells() {
+	held := map[string]bool{}
+	u.walk(func(n *ir.Node) {
+		if isSyscall(n, "Hold") {
+			held[catalog.KeptBy(n)] = true
+		}
+	})
+	u.walk(func(n *ir.Node) {
+		if isSyscall(n, "Held") && !held[catalog.KeptBy(n)] {
+			u.blame(n, "it can never fire, because nothing is ever put in the %s; add a Hold", catalog.KeptBy(n))
+		}
+	})
+}

@@ -1,0 +1,198 @@
+package compiler
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bbnode/ir"
+	"bbnode/ir/catalog"
+)
+
+// soleClass is the class of a program that names none.
+const soleClass = "peer"
+
+// inferClasses finds the handler, and with it the home class, of every op.
+//
+// Going forward, an op belongs to the deepest handler among those of its inputs, which must lie on
+// one line of descent; its event outputs begin new handlers. An op whose inputs follow from no event
+// floats. Going backward, each floating op is put in the handlers that need it, or else in start.
+func inferClasses(u *unit) {
+	u.places = &placement{
+		classes: []string{founderClass(u.graph)}, handlers: map[string][]*handler{}, starts: map[string]*handler{},
+		runsIn: make(map[*ir.Node][]*handler, len(u.graph.Nodes)), arrivesIn: map[*ir.Node]*handler{},
+		home: make(map[string]*handler, len(u.graph.Nodes)), producer: make(map[string]*ir.Node, len(u.graph.Nodes)),
+	}
+	c := &classifier{
+		unit: u, placement: u.places, floats: map[*ir.Node]bool{}, broken: map[string]bool{},
+		peerClass: map[string]string{}, arrivals: map[arrivalKey]*handler{},
+	}
+	for _, n := range u.graph.Nodes[u.bootstrapOps:] {
+		c.classify(n)
+	}
+	if len(u.errs) > 0 {
+		return
+	}
+	u.graph.Nodes = append(u.graph.Nodes[:u.bootstrapOps], c.body...)
+	c.sinkFloating()
+	u.placeBootstrap()
+	u.stampPlaces()
+}
+
+func founderClass(g *ir.Graph) string {
+	for _, n := range g.Nodes {
+		if class := ir.Attr(n, "class", ""); class != "" && isSyscall(n, "Start", "HostInput") {
+			return class
+		}
+	}
+	return soleClass
+}
+
+type classifier struct {
+	*unit
+	*placement
+	// body is the ops so far, with those that joins add.
+	body   []*ir.Node
+	floats map[*ir.Node]bool
+	// broken values come from an op that was blamed; ops on them are not blamed again.
+	broken map[string]bool
+	// peerClass is the class of the peers in a value, or kept by a cell or loop.
+	peerClass map[string]string
+	arrivals  map[arrivalKey]*handler
+}
+
+func (c *classifier) classify(n *ir.Node) {
+	errs, broken := len(c.errs), false
+	eachRead(n, func(name string) { broken = broken || c.broken[name] })
+	switch {
+	case broken:
+	case isSyscall(n, "Start"):
+		c.pin(n, nil, c.start(ir.Attr(n, "class", "")))
+	case isSyscall(n, "HostInput"):
+		c.pin(n, nil, c.newHandler(c.orFounder(ir.Attr(n, "class", "")), ir.EventHost, nil, n))
+	case isSyscall(n, "Collect"):
+		c.placeCollect(n)
+	case isSyscall(n, "Gate", "Barrier", "Any") && c.spansHandlers(n):
+		c.placeJoin(n)
+	default:
+		c.place(n)
+	}
+	for _, name := range n.Outputs {
+		if name != "" {
+			c.producer[name] = n
+			if broken || len(c.errs) > errs {
+				c.broken[name] = true
+			}
+		}
+	}
+	c.tagPeers(n)
+	c.body = append(c.body, n)
+}
+
+// pin says that n runs in one handler, or in none if that is nil, and gives all its outputs a home.
+func (c *classifier) pin(n *ir.Node, runsIn, outputs *handler) {
+	if runsIn != nil {
+		c.runsIn[n] = []*handler{runsIn}
+	}
+	for _, name := range n.Outputs {
+		c.home[name] = outputs
+	}
+	delete(c.home, "")
+}
+
+func (c *classifier) place(n *ir.Node) {
+	h, one, other := c.meet(n)
+	if other != "" {
+		c.blameMixing(n, one, other)
+		return
+	}
+	op := c.opOf(n)
+	if h == nil && !op.HasEvents() {
+		c.floats[n] = true
+		return
+	}
+	if h == nil {
+		h = c.start("")
+	}
+	c.pin(n, h, h)
+	var last *handler
+	for i, name := range n.Outputs {
+		event := catalog.PortAt(op.Outputs, i).Event
+		if event == "" {
+			continue
+		}
+		if last == nil || last.event != event {
+			if last = c.handlerOf(n, h, event); last == nil {
+				return
+			}
+		}
+		if name != "" {
+			c.home[name] = last
+		}
+	}
+}
+
+func (c *classifier) handlerOf(n *ir.Node, h *handler, event ir.Event) *handler {
+	switch event {
+	case ir.EventSend, ir.EventRequest, ir.EventReply:
+		return c.arrivalOf(n, h, event)
+	case ir.EventFailure:
+		return c.newHandler(h.class, event, nil, n)
+	}
+	return c.newHandler(h.class, event, h, n)
+}
+
+// meet is the handler that has all of n's inputs, or nil if they all float. If there can be none, it
+// names two values that no execution has together.
+func (c *classifier) meet(n *ir.Node) (deepest *handler, one, other string) {
+	eachRead(n, func(name string) {
+		switch h := c.home[name]; {
+		case h == nil || h == deepest || other != "":
+		case deepest == nil || commonAncestor(deepest, h) == deepest:
+			deepest, one = h, name
+		case commonAncestor(deepest, h) != h:
+			other = name
+		}
+	})
+	return deepest, one, other
+}
+
+func (c *classifier) blameMixing(n *ir.Node, one, other string) {
+	a, b := c.home[one], c.home[other]
+	if a.class != b.class {
+		c.blame(n, "it mixes two classes: a value on %s, from %s, and one on %s, from %s; Send one of them to the other's class",
+			a.class, c.producer[one].Where(), b.class, c.producer[other].Where())
+		return
+	}
+	c.blame(n, "it mixes two handlers, whose values are never in one execution: %v, and %v; join them with Gate or Barrier, or keep one in a Cell", a, b)
+}
+
+func (c *classifier) sinkFloating() {
+	for _, n := range slices.Backward(c.body) {
+		if c.floats[n] && c.runsIn[n] == nil && !n.Is("", "Constant") {
+			c.runsIn[n] = []*handler{c.start("")}
+		}
+		slices.SortFunc(c.runsIn[n], func(a, b *handler) int { return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.index, b.index)) })
+		handlers := slices.Compact(c.runsIn[n])
+		c.runsIn[n] = handlers
+		eachRead(n, func(name string) {
+			if from := c.producer[name]; c.floats[from] {
+				c.runsIn[from] = append(c.runsIn[from], handlers...)
+			}
+		})
+	}
+}
+
+func (u *unit) stampPlaces() {
+	for _, n := range u.graph.Nodes {
+		var indices []string
+		for _, h := range u.places.runsIn[n] {
+			indices = append(indices, strconv.Itoa(h.index))
+		}
+		if indices != nil {
+			n.Meta[ir.MetaHomeClass] = strings.Join(u.places.classesOf(n), ",")
+			n.Meta[ir.MetaHandler] = strings.Join(indices, ",")
+		}
+	}
+}

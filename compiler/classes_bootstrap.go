@@ -1,0 +1,65 @@
+package compiler
+
+import (
+	"slices"
+
+	"bbnode/ir"
+	"bbnode/ir/catalog"
+)
+
+// placeBootstrap gives each class the bootstrap ops on the slots and cells that its body uses, and
+// the ops that those need. The founder's class also runs what concerns no class.
+func (u *unit) placeBootstrap() {
+	users := map[string][]string{}
+	for _, n := range u.graph.Nodes[u.bootstrapOps:] {
+		used, _ := u.stateOf(n)
+		for _, keeper := range used {
+			for _, class := range u.places.classesOf(n) {
+				if !slices.Contains(users[keeper], class) {
+					users[keeper] = append(users[keeper], class)
+				}
+			}
+		}
+	}
+	for i, class := range slices.Backward(u.places.classes) {
+		u.placeBootstrapOn(class, i == 0, users)
+	}
+	for _, n := range u.graph.Nodes[:u.bootstrapOps] {
+		if u.places.runsIn[n] == nil {
+			u.blame(n, "it can never fire: no class uses %s together with the slots that its inputs come from", catalog.KeptBy(n))
+		}
+	}
+}
+
+func (u *unit) placeBootstrapOn(class string, founder bool, users map[string][]string) {
+	var possible []*ir.Node
+	made, concerns := map[string]bool{}, map[*ir.Node]bool{}
+	for _, n := range u.graph.Nodes[:u.bootstrapOps] {
+		can := true
+		eachRead(n, func(name string) { can = can && made[name] })
+		used, _ := u.stateOf(n)
+		for _, keeper := range used {
+			own := slices.Contains(users[keeper], class)
+			can, concerns[n] = can && (own || users[keeper] == nil), concerns[n] || own
+		}
+		if can {
+			possible = append(possible, n)
+			for _, name := range n.Outputs {
+				made[name] = true
+			}
+		}
+	}
+
+	var h *handler
+	needed := map[string]bool{}
+	for _, n := range slices.Backward(possible) {
+		leftOver := founder && u.places.runsIn[n] == nil
+		if concerns[n] || leftOver || slices.ContainsFunc(n.Outputs, func(name string) bool { return needed[name] }) {
+			if h == nil {
+				h = u.places.newHandler(class, ir.EventBootstrap, nil, nil)
+			}
+			u.places.runsIn[n] = append(u.places.runsIn[n], h)
+			eachRead(n, func(name string) { needed[name] = true })
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"time"
+
+	"bbnode/ir"
+)
+
+// Effects are what an engine asks of its host.
+type Effects struct {
+	// Run are executions that may run side by side. Each must be run, and given to Finish.
+	Run []*Execution
+	// Cancel are running executions whose results are no longer wanted.
+	Cancel []*Execution
+	Send   []Outgoing
+	// Consumed are delivered messages that the engine no longer holds; each comes back once.
+	Consumed []*ir.Message
+	// Checkpoints are to be written, the newest winning, and reported to Saved.
+	Checkpoints []*Checkpoint
+	Rounds      []RoundEnd
+	Answers     []Answer
+	Events      []Event
+	// Wake, if HasWake, is when Tick is due. It replaces any earlier one.
+	Wake    time.Duration
+	HasWake bool
+}
+
+// Outgoing is one message for one or more peers.
+type Outgoing struct {
+	To      ir.Peers
+	Message *ir.Message
+}
+
+// Checkpoint is a node's state at a round's end, at a Save op, or when it is done.
+type Checkpoint struct {
+	ID    uint64
+	Round int64
+	Done  bool
+	// Awaited is set if the program waits for this checkpoint to be on disk.
+	Awaited bool
+	Metrics map[string]float64
+	Slots   map[string]ir.Value
+	// Engine holds the cells and the position in the random stream.
+	Engine ir.Value
+}
+
+// RoundEnd reports a finished round, with the metrics that were given during it.
+type RoundEnd struct {
+	Round   int64
+	Metrics map[string]float64
+}
+
+// Answer is the result of a host call.
+type Answer struct {
+	Call    uint64
+	Outputs []Output
+	Err     error
+}
+
+// Output is one named value for the host.
+type Output struct {
+	Name  string
+	Value ir.Value
+}
+
+// Event is something for the node's log. Its text may quote a peer, unescaped.
+type Event struct {
+	Kind, Text string
+	Warning    bool
+	Peer       ir.PeerID
+	Value      ir.Value
+}
+
+// The kinds of event.
+const (
+	EventOpFailed   = "op_failed"
+	EventRefused    = "refused"     // a peer could not serve a request
+	EventUnanswered = "unanswered"  // a request closed without some peers
+	EventRetry      = "round_retry" // a round is tried again
+	EventBadMessage = "bad_message"
+	EventOutput     = "output"  // a host output outside any host call
+	EventProgram    = "program" // the program's own Emit
+)

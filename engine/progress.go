@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"time"
+
+	"bbnode/ir"
+	"bbnode/ir/tensor"
+)
+
+// The states of an engine.
+const (
+	Waiting = "waiting"
+	Running = "running"
+	Done    = "done"
+	Failed  = "failed"
+)
+
+// Status is what an engine is doing.
+type Status struct {
+	State string
+	// WaitingFor names what holds the node up, if anything does.
+	WaitingFor string
+	// Round is the number of finished rounds.
+	Round   int64
+	Metrics map[string]float64
+	// Err is the cause of the state failed.
+	Err error
+}
+
+// progress is how far the program has come.
+type progress struct {
+	resumed bool
+	// round counts finished rounds, and reported is the last that the host was told of.
+	round, reported int64
+	// retries counts the failed tries of this round, and missed says why the last quorum was missed.
+	retries int
+	missed  string
+	metrics metrics
+	// cuts and saved are the ids of the last checkpoint that was asked for, and that is on disk.
+	cuts, saved uint64
+	// ending is set by the op Done. The node is done once the checkpoint doneAt is saved.
+	ending bool
+	doneAt uint64
+}
+
+func newProgress() progress {
+	return progress{metrics: metrics{latest: map[string]float64{}, round: map[string]mean{}}}
+}
+
+func (p *progress) retryText() string {
+	text := fmt.Sprintf("round %d is tried again (try %d)", p.round+1, p.retries+1)
+	if p.missed != "" {
+		text += ": " + p.missed
+	}
+	return text
+}
+
+func (e *Engine) leaveRound(number int64) {
+	p := &e.progress
+	p.round, p.retries, p.missed = number, 0, ""
+	if given := p.metrics.endRound(); number > p.reported {
+		p.reported = number
+		e.effects.Rounds = append(e.effects.Rounds, RoundEnd{number, given})
+	}
+}
+
+// Status says what the engine is doing.
+func (e *Engine) Status(now time.Duration) Status {
+	e.now = now
+	p := &e.progress
+	status := Status{State: Running, Round: p.round, Metrics: maps.Clone(p.metrics.latest), Err: e.failure}
+	switch {
+	case e.failure != nil:
+		status.State = Failed
+	case p.ending && p.saved >= p.doneAt:
+		status.State = Done
+	case p.ending:
+		status.WaitingFor = "saving the result"
+	default:
+		var blocked bool
+		if status.WaitingFor, blocked = e.holdUp(); blocked {
+			status.State = Waiting
+		}
+	}
+	return status
+}
+
+// holdUp says what the node waits for, and whether it can do nothing until then.
+func (e *Engine) holdUp() (text string, blocked bool) {
+	if len(e.asking.open) > 0 {
+		r := e.asking.open[0]
+		if silent := r.at(awaited); len(silent) > 0 {
+			text = e.waitsFor(silent, r.opened)
+		}
+	} else if len(e.queue.running) == 0 {
+		for _, w := range e.waits {
+			if w.explain != nil && !blocked && text == "" {
+				text, blocked = w.explain()
+			}
+		}
+	}
+	if e.progress.retries > 0 && text != "" {
+		text += "; "
+	}
+	if e.progress.retries > 0 {
+		text += e.progress.retryText()
+	}
+	return text, blocked
+}
+
+func (e *Engine) waitsFor(peers ir.Peers, since time.Duration) string {
+	text := fmt.Sprintf("waits for %s, %.0f s", e.view.names(peers), (e.now - since).Seconds())
+	if e.code.Rounds == 0 {
+		return "a request " + text
+	}
+	return fmt.Sprintf("round %d %s", e.progress.round+1, text)
+}
+
+// metrics are the numbers that the program reports.
+type metrics struct {
+	latest map[string]float64
+	round  map[string]mean
+}
+
+type mean struct{ sum, weight float64 }
+
+// add takes a number or named numbers, and leaves out what is not a finite number.
+func (m *metrics) add(name string, value, weight ir.Value) {
+	if params, named := value.(ir.Params); named {
+		for _, param := range params {
+			m.add(name+param.Name, param.Tensor, weight)
+		}
+	}
+	t, ok := value.(*tensor.Tensor)
+	if !ok || t.Len() != 1 {
+		return
+	}
+	number := scalar[float64](t)
+	total := mean{number, 1}
+	if weight != nil {
+		w := scalar[float64](weight)
+		if w <= 0 {
+			return
+		}
+		total = mean{m.round[name].sum + w*number, m.round[name].weight + w}
+	}
+	if !math.IsNaN(total.sum) && !math.IsInf(total.sum, 0) {
+		m.round[name], m.latest[name] = total, total.sum/total.weight
+	}
+}
+
+// endRound gives the metrics of this round, and begins the next.
+func (m *metrics) endRound() map[string]float64 {
+	given := make(map[string]float64, len(m.round))
+	for name := range m.round {
+		given[name] = m.latest[name]
+	}
+	clear(m.round)
+	return given
+}

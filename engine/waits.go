@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"bbnode/engine/role"
+	"bbnode/ir"
+)
+
+// wait is an op whose event is yet to come: when it is ready, or at its timer.
+type wait struct {
+	scope *scope
+	node  *ir.Node
+	timer *timer
+	since time.Duration
+	ready func() bool
+	// explain says what it waits for, and whether the node can do nothing until then.
+	explain func() (text string, blocks bool)
+}
+
+const noTimeout time.Duration = -1
+
+func (e *Engine) beginWait(w *wait, timeout time.Duration) {
+	w.since = e.now
+	w.scope.hold()
+	e.waits = append(e.waits, w)
+	if w.ready != nil && w.ready() {
+		e.resume(w)
+	} else if timeout != noTimeout {
+		w.timer = e.after(timeout, func() { e.resume(w) })
+	}
+}
+
+func (e *Engine) resume(w *wait) {
+	e.fire(e.code.handlerOf(w.node.Name, ir.EventResume), w.scope, ir.Trigger{})
+	e.endWait(w)
+}
+
+func (e *Engine) endWait(w *wait) {
+	e.timers.stop(w.timer)
+	e.waits = remove(e.waits, w)
+	w.scope.release()
+}
+
+func (e *Engine) pollWaits() {
+	for _, w := range slices.Clone(e.waits) {
+		if w.ready != nil && w.ready() {
+			e.resume(w)
+		}
+	}
+}
+
+func (e *Engine) beginInterval(s *scope, a action) {
+	period := max(duration(scalar[float64](a.inputs[1])), minInterval)
+	w, handling := &wait{scope: s, node: a.node}, false
+	var tick func()
+	tick = func() {
+		if !handling {
+			handling = true
+			e.fire(e.code.handlerOf(a.node.Name, ir.EventTick), s, ir.Trigger{}).scope.settled = func() { handling = false }
+		}
+		w.timer = e.after(period, tick)
+	}
+	e.beginWait(w, noTimeout)
+	w.timer = e.after(period, tick)
+}
+
+func (e *Engine) awaitMembers(s *scope, a action) {
+	slot := *e.config.Program.Slot(a.node.Meta[ir.MetaSlot])
+	choice := newChoice(slot, e.config.Slots[slot.Name], e.config.Class)
+	first, done := isSet(a.node, "first"), isSet(a.node, "done")
+	lacking := func() int64 {
+		have := len(choice.among(e.view.members, 0, done))
+		if !done && choice.class == e.config.Class {
+			have++
+		}
+		return scalar[int64](a.inputs[1]) - int64(have)
+	}
+	w := &wait{scope: s, node: a.node}
+	w.ready = func() bool { return lacking() <= 0 || first && e.swarmHasBegun() }
+	w.explain = func() (string, bool) {
+		switch n := lacking(); {
+		case !done && n == 1:
+			return "waiting for 1 more " + choice.class, true
+		case !done:
+			return fmt.Sprintf("waiting for %d more %ss", n, choice.class), true
+		case len(choice.among(e.view.members, 0, false)) == 0:
+			return fmt.Sprintf("waiting for a node of the class %s: none is left in the swarm, or none can be reached", choice.class), true
+		case !e.swarmHasBegun():
+			return "waiting for the " + choice.class + " to ask for work", true
+		}
+		return "", false
+	}
+	e.beginWait(w, noTimeout)
+}
+
+func (e *Engine) swarmHasBegun() bool {
+	return e.progress.round > 0 || slices.ContainsFunc(e.view.members, func(m role.Member) bool { return m.Round > 0 || m.Done })
+}
+
+func (e *Engine) awaitRound(s *scope, a action) {
+	peers, round := a.inputs[1].(ir.Peers), scalar[int64](a.inputs[2])
+	isBehind := func(id ir.PeerID) bool {
+		m, live := e.view.find(id)
+		return live && !m.Done && m.Round < round
+	}
+	w := &wait{scope: s, node: a.node, ready: func() bool { return !slices.ContainsFunc(peers, isBehind) }}
+	w.explain = func() (string, bool) {
+		behind := slices.DeleteFunc(slices.Clone(peers), func(id ir.PeerID) bool { return !isBehind(id) })
+		return e.waitsFor(behind, w.since), false
+	}
+	e.beginWait(w, duration(scalar[float64](a.inputs[3])))
+}
+
+func isSet(n *ir.Node, attribute string) bool { return ir.Attr(n, attribute, int64(0)) != 0 }
