@@ -5,18 +5,6 @@ import (
 
 	"bbnode/ir"
 	"bbnode/ir/shape"
-	"bbnode/ir/tensor"
-)
-
-// The attributes that a standard op shares with its fused form and its gradient.
-var (
-	windowAttrs      = []Attr{stringAttr("auto_pad", "NOTSET"), intsAttr("dilations"), intsAttr("pads"), intsAttr("strides")}
-	convAttrs        = slices.Concat([]Attr{intAttr("group", 1), intsAttr("kernel_shape")}, windowAttrs)
-	poolAttrs        = slices.Concat([]Attr{intsAttr("kernel_shape").required(), intAttr("ceil_mode", 0)}, windowAttrs)
-	maxPoolAttrs     = slices.Concat(poolAttrs, []Attr{intAttr("storage_order", 0)})
-	averagePoolAttrs = slices.Concat(poolAttrs, []Attr{intAttr("count_include_pad", 0)})
-	batchNormAttrs   = []Attr{floatAttr("epsilon", 1e-5), floatAttr("momentum", 0.9), intAttr("training_mode", 0)}
-	layerNormAttrs   = []Attr{intAttr("axis", -1), floatAttr("epsilon", 1e-5), intAttr("stash_type", int64(tensor.F32))}
 )
 
 func init() { declare(inDomain(ir.DomainKernel, slices.Concat(fusedOps(), gradientOps())...)...) }

@@ -177,7 +177,7 @@ func (p *Product) blocking() (pack bool, depth int) {
 	if scattered && !pack {
 		depth = streamedDepth
 	}
-	return pack, ceilDiv(p.K, ceilDiv(p.K, depth))
+	return pack, evenBlock(p.K, depth)
 }
 
 // packPanels lays the columns of each tile out one after the other.

@@ -102,6 +102,9 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }
 
+// evenBlock is the size of block, at most limit, that cuts n > 0 into the fewest and most even ones.
+func evenBlock(n, limit int) int { return ceilDiv(n, ceilDiv(n, limit)) }
+
 // floorOf is the bound below which a ReLU, or the lack of one, lets nothing through.
 func floorOf(relu bool) float32 {
 	if relu {

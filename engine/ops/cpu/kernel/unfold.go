@@ -161,7 +161,8 @@ func (u *unfolding) fold(dx, unfolded []float32, channels int) {
 		add = addSpaced(step)
 	}
 	clear(dx)
+	// Channels go innermost: a load that overlaps the last row's masked store would wait for it.
 	for _, s := range u.strips {
-		add(dx[s.input:], unfolded[s.unfolded:], channels, s.rows, s.n, u.inSize, u.channelSize, row, u.line)
+		add(dx[s.input:], unfolded[s.unfolded:], s.rows, channels, s.n, row, u.line, u.inSize, u.channelSize)
 	}
 }

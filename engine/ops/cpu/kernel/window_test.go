@@ -53,9 +53,10 @@ func TestConvMatchesItsDefinition(t *testing.T) {
 	padded, wide := windowAxis(14, 3, 1, 1, 1, 1), windowAxis(40, 3, 1, 1, 0, 0)
 	onEachSet(t, func(t *testing.T, r random) {
 		checkConv(t, r, convCase{[]shape.WindowAxis{padded, padded}, 14, 1, 9, 17})
+		checkConv(t, r, convCase{[]shape.WindowAxis{padded, wide}, 3, 2, 9, 27})
 		checkConv(t, r, convCase{[]shape.WindowAxis{wide, wide}, 1, 1, 26, 10})
-		for range 150 {
-			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(1, 3), r.between(1, 4), r.between(1, 10)})
+		for range 100 {
+			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(1, 3), r.between(1, 4), r.between(1, 10) + 20*r.IntN(2)})
 		}
 	})
 }
