@@ -161,6 +161,9 @@ func (d decoder) finishNode(n *Node, p *onnx.NodeProto) (err error) {
 	if n.Op == "" {
 		return errors.New("a node names no op")
 	}
+	if n.Domain == DomainKernel {
+		return fmt.Errorf("the ops of %s are internal, and no file may hold them", DomainKernel)
+	}
 	if n.Version = d.local[n.Domain]; n.Version == 0 {
 		n.Version = d.opsets[n.Domain]
 	}

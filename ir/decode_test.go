@@ -102,6 +102,7 @@ func TestBadFiles(t *testing.T) {
 		{file(t, `node {op_type: "Neg" input: "a" output: "b"} node {op_type: "Neg" input: "b" output: "a"}`), "has a cycle"},
 		{file(t, `node {op_type: "Neg" input: "a" output: "b"}`), `reads "a", which nothing produces`},
 		{file(t, `input {name: "a"} node {op_type: "Neg" input: "a" output: "a"}`), `defines "a" a second time`},
+		{file(t, `node {op_type: "ReluGrad" domain: "`+ir.DomainKernel+`"}`), "no file may hold them"},
 		{file(t, `output {name: "y"}`), `nothing produces the output "y"`},
 		{file(t, `node {op_type: "Op" domain: "com.example"}`), `no opset for the domain "com.example"`},
 		{file(t, `initializer {name: "w" data_type: 1 dims: [1000000, 1000000]}`), "takes 4000000000000 bytes, but has 0"},

@@ -84,7 +84,7 @@ type Node struct {
 // *tensor.Tensor or *Graph; in a decoded file also an [AttrRef] or an [UnreadAttr].
 type Attrs map[string]any
 
-// AttrRef, in a function, stands for an attribute of the node that calls the function.
+// AttrRef stands, in a function, for an attribute of the node that calls the function.
 type AttrRef struct {
 	Name string
 	Type onnx.AttributeProto_AttributeType

@@ -11,10 +11,19 @@ import (
 	"bbnode/ir/tensor"
 )
 
+// The attributes that a standard op shares with its fused form and its gradient.
+var (
+	windowAttrs      = []Attr{stringAttr("auto_pad", "NOTSET"), intsAttr("dilations"), intsAttr("pads"), intsAttr("strides")}
+	convAttrs        = slices.Concat([]Attr{intAttr("group", 1), intsAttr("kernel_shape")}, windowAttrs)
+	poolAttrs        = slices.Concat([]Attr{intsAttr("kernel_shape").required(), intAttr("ceil_mode", 0)}, windowAttrs)
+	maxPoolAttrs     = slices.Concat(poolAttrs, []Attr{intAttr("storage_order", 0)})
+	averagePoolAttrs = slices.Concat(poolAttrs, []Attr{intAttr("count_include_pad", 0)})
+	batchNormAttrs   = []Attr{floatAttr("epsilon", 1e-5), floatAttr("momentum", 0.9), intAttr("training_mode", 0)}
+	layerNormAttrs   = []Attr{intAttr("axis", -1), floatAttr("epsilon", 1e-5), intAttr("stash_type", int64(tensor.F32))}
+)
+
 func init() {
 	x, y := tensorPorts(Floats, "X"), tensorPorts(Floats, "Y")
-	window := []Attr{stringAttr("auto_pad", "NOTSET"), intsAttr("dilations"), intsAttr("pads"), intsAttr("strides")}
-	pool := slices.Concat([]Attr{intsAttr("kernel_shape").required(), intAttr("ceil_mode", 0)}, window)
 	globalPool := []Relation{elemOf(0), shapeRule(globalPoolRule, 0)}
 	declare(
 		&Op{
@@ -31,18 +40,18 @@ func init() {
 		&Op{
 			Name: "Conv", Since: 1, Doc: "The convolution of X [batch, channels, ...] with W [maps, channels/group, ...], plus B.",
 			Inputs: append(tensorPorts(Floats, "X", "W"), tensorPort("B", Floats).optional()), Outputs: y,
-			Attrs:     slices.Concat([]Attr{intAttr("group", 1), intsAttr("kernel_shape")}, window),
+			Attrs:     convAttrs,
 			Relations: []Relation{elemOf(0, 1, 2), shapeRule(convRule, 0, 1)},
 		},
 		&Op{
 			Name: "MaxPool", Since: 1, Doc: "The greatest element of each window of X [batch, channels, ...], and its index in X.",
 			Inputs: tensorPorts(Numbers, "X"), Outputs: []Port{tensorPort("Y", Numbers), elemPort("Indices", tensor.I64).optional()},
-			Attrs:     slices.Concat(pool, []Attr{intAttr("storage_order", 0)}),
+			Attrs:     maxPoolAttrs,
 			Relations: []Relation{elemOf(0), shapeRule(poolRule, 0)},
 		},
 		&Op{
 			Name: "AveragePool", Since: 1, Doc: "The mean of each window of X [batch, channels, ...].", Inputs: x, Outputs: y,
-			Attrs:     slices.Concat(pool, []Attr{intAttr("count_include_pad", 0)}),
+			Attrs:     averagePoolAttrs,
 			Relations: []Relation{elemOf(0), shapeRule(poolRule, 0)},
 		},
 		&Op{Name: "GlobalAveragePool", Since: 1, Doc: "The mean of each channel of X [batch, channels, ...].", Inputs: x, Outputs: y, Relations: globalPool},
@@ -55,7 +64,7 @@ func init() {
 				y[0], tensorPort("running_mean", Floats).optional(), tensorPort("running_var", Floats).optional(),
 				tensorPort("saved_mean", Floats).optional(), tensorPort("saved_var", Floats).optional(), // before opset 14
 			},
-			Attrs: []Attr{floatAttr("epsilon", 1e-5), floatAttr("momentum", 0.9), intAttr("training_mode", 0)},
+			Attrs: batchNormAttrs,
 			Relations: []Relation{
 				typeOfFirst, {Kind: SameElementType, In: []int{1, 2}}, shapeRule(batchNormRule, 0),
 				{Kind: SameType, In: []int{3, 4}, Out: []int{1, 2, 3, 4}},
@@ -65,7 +74,7 @@ func init() {
 			Name: "LayerNormalization", Since: 17, Doc: "X normalized over the axes from axis on, scaled and shifted.",
 			Inputs:    append(tensorPorts(Floats, "X", "Scale"), tensorPort("B", Floats).optional()),
 			Outputs:   []Port{y[0], tensorPort("Mean", Floats).optional(), tensorPort("InvStdDev", Floats).optional()},
-			Attrs:     []Attr{intAttr("axis", -1), floatAttr("epsilon", 1e-5), intAttr("stash_type", int64(tensor.F32))},
+			Attrs:     layerNormAttrs,
 			Relations: []Relation{elemOf(0, 1, 2), shapeOfFirst(0), shapeRule(layerNormRule)},
 		},
 		&Op{
@@ -98,7 +107,7 @@ func gemmRule(o *operands) error {
 	return o.give(sizes, o.broadcastsTo(2, sizes))
 }
 
-var errNoSpatialAxes = errors.New("X must have the axes batch and channels, and at least one more")
+var errNoSpatialAxes = errors.New("the input must have the axes batch and channels, and at least one more")
 
 // windowed is the shape that a window leaves of the first input, with the input's channels.
 func (o *operands) windowed(kernel []int) ([]int, error) {
@@ -120,7 +129,7 @@ func (o *operands) windowed(kernel []int) ([]int, error) {
 func convRule(o *operands) error {
 	weights := o.sizes(1)
 	if len(weights) != o.rank(0) {
-		return fmt.Errorf("X has rank %d, but W has rank %d", o.rank(0), len(weights))
+		return fmt.Errorf("the input has rank %d, but the weights have rank %d", o.rank(0), len(weights))
 	}
 	sizes, err := o.windowed(weights[min(2, len(weights)):])
 	if err != nil {
@@ -128,10 +137,10 @@ func convRule(o *operands) error {
 	}
 	maps, group := weights[0], int(ir.Attr(o.Node(), "group", int64(1)))
 	if group < 1 || maps > 0 && maps%group != 0 {
-		return fmt.Errorf("the feature maps of W cannot form %d groups", group)
+		return fmt.Errorf("the feature maps of the weights cannot form %d groups", group)
 	}
 	if !shape.Agree(sizes[1], weights[1]*group) {
-		return fmt.Errorf("X has %d channels, but W is for %d", sizes[1], weights[1]*group)
+		return fmt.Errorf("the input has %d channels, but the weights are for %d", sizes[1], weights[1]*group)
 	}
 	sizes[1] = maps
 	return o.give(sizes, o.RefineIn(2, ir.TensorType(tensor.Undefined, ir.Dims(maps))))

@@ -75,7 +75,7 @@ func topKRule(o *operands) error {
 		k = ir.Dims(shape.Unknown)
 	}
 	if dims[axis].Known() && k[0].Size > dims[axis].Size {
-		return fmt.Errorf("K is %v, but axis %d has only %v elements", k[0], axis, dims[axis])
+		return fmt.Errorf("it takes %v elements, but axis %d has only %v", k[0], axis, dims[axis])
 	}
 	dims[axis] = k[0]
 	if err := o.giveDims(0, dims); err != nil {

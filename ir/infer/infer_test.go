@@ -200,7 +200,7 @@ func TestErrors(t *testing.T) {
 			x := b.input(f32("n", 6))
 			return b.op("Reshape", x, b.concat(b.with("Shape", ir.Attrs{"end": int64(1)}, x), b.list(5)))
 		},
-		`Conv (giving "conv2"): X has 3 channels, but W is for 1 (given f32[n,3,8,8], f32[4,1,3,3])`: func(b *builder) string {
+		`Conv (giving "conv2"): the input has 3 channels, but the weights are for 1 (given f32[n,3,8,8], f32[4,1,3,3])`: func(b *builder) string {
 			return b.op("Conv", b.input(f32("n", 3, 8, 8)), b.input(f32(4, 1, 3, 3)))
 		},
 		`Add (giving "add2"): input "B": parameters combine only with parameters or with a single number (given ` + weights.String() + `, f32[3])`: func(b *builder) string {
