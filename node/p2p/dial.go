@@ -22,6 +22,7 @@ import (
 // shut out a peer for minutes after it has come back.
 type dialState struct {
 	active bool
+	cancel context.CancelFunc
 	// attempts counts all that have ended, failures those since the last success or news.
 	attempts, failures int
 	err                error
@@ -115,15 +116,18 @@ func (s *Swarm) startDial(c *contact) {
 	}
 	c.dial.active, c.dial.broken, c.refusedBy = true, nil, nil
 	s.setRoutes(c, routes)
+	ctx, cancel := context.WithCancel(s.ctx)
+	c.dial.cancel = cancel
 	s.spawn(func() {
-		err := s.dial(c)
+		defer cancel()
+		err := s.dial(ctx, c)
 		s.update(func() { s.endDial(c, err) })
 	})
 }
 
-func (s *Swarm) dial(c *contact) error {
+func (s *Swarm) dial(ctx context.Context, c *contact) error {
 	s.net.swarm.Backoff().Clear(c.id)
-	conn, err := s.net.swarm.DialPeer(s.ctx, c.id)
+	conn, err := s.net.swarm.DialPeer(ctx, c.id)
 	if err != nil {
 		return explainDial(err)
 	}
@@ -144,7 +148,7 @@ func (s *Swarm) endDial(c *contact, err error) {
 	d.attempts++
 	s.setRoutes(c, s.routes(c))
 	s.upkeepDue.raise()
-	if err == nil || len(c.links) > 0 {
+	if err == nil || errors.Is(err, context.Canceled) || len(c.links) > 0 {
 		return
 	}
 	s.config.Log.Debug("dial failed", "peer", c.id, "error", err)

@@ -27,11 +27,10 @@ func (s *Swarm) links() iter.Seq[*link] {
 // onNews takes in announcements and doubts, from a link or, if that is nil, from GossipSub.
 func (s *Swarm) onNews(from *link, entries []entry, doubts []*pb.Mention) {
 	for _, e := range entries {
-		firstHand := from != nil && from.contact.id == e.admission.Peer && from.version.Boot == e.version.Boot
-		if firstHand {
+		if from != nil && from.contact.id == e.admission.Peer && from.version.Boot == e.version.Boot {
 			from.version = e.version
 		}
-		s.observe(e, e.version, firstHand)
+		s.observe(e, e.version)
 	}
 	for _, doubt := range doubts {
 		id, version := peer.ID(doubt.Peer), decodeVersion(doubt.Version)
@@ -44,7 +43,7 @@ func (s *Swarm) onNews(from *link, entries []entry, doubts []*pb.Mention) {
 }
 
 // observe enters an announcement in the table under a version.
-func (s *Swarm) observe(e entry, version membership.Version, firstHand bool) {
+func (s *Swarm) observe(e entry, version membership.Version) {
 	if s.revoked(e.admission) != nil {
 		return
 	}
@@ -73,11 +72,14 @@ func (s *Swarm) observe(e entry, version membership.Version, firstHand bool) {
 	arrived := before == nil || before.version.Incarnation != e.version.Incarnation
 	if arrived || !slices.EqualFunc(before.addresses, e.addresses, ma.Multiaddr.Equal) || !slices.Equal(before.relays, e.relays) {
 		c.dial.reset()
+		if c.dial.active && before != nil {
+			c.dial.cancel() // it may hang on the old routes
+		}
 		s.setRoutes(c, s.routes(c))
 		s.saveDue.raise()
 		s.upkeepDue.raise()
 	}
-	if firstHand && (arrived || e.left) {
+	if (arrived || e.left) && slices.ContainsFunc(c.links, c.current) {
 		// GossipSub is of no use to a member that has no mesh yet, or is closing its own.
 		s.gossip.offer(&pb.News{Entries: []*pb.Entry{e.entry(false)}})
 		for l := range s.links() {
@@ -159,7 +161,7 @@ func (s *Swarm) followChanges() {
 		case membership.Suspect:
 			s.emit(Event{Kind: "suspected", Peer: c.text, Text: c.label() + " does not answer"})
 		case membership.Lost:
-			s.emit(Event{Kind: "lost", Peer: c.text, Text: "lost " + c.label(), Warning: true})
+			s.emit(Event{Kind: "lost", Peer: c.text, Text: c.label() + " is lost", Warning: true})
 		case membership.Left:
 			s.emit(Event{Kind: "left", Peer: c.text, Text: c.label() + " left"})
 			c.dial.after = s.now() + aloneRetry

@@ -122,7 +122,7 @@ func (s *Swarm) restore(state []byte) error {
 			// What was saved proves no life, and must not hide the same words from a live source.
 			version := e.version
 			version.Counter = 0
-			s.observe(e, version, false)
+			s.observe(e, version)
 		}
 	})
 	return err
