@@ -86,6 +86,8 @@ type DataFlags struct {
 	// Shard is "I/N", and Split is "iid", "dirichlet:ALPHA" or "labels:K". Both may be empty.
 	Shard string `json:"shard,omitempty"`
 	Split string `json:"split,omitempty"`
+	// Shared is set if every node of the swarm reads these same files, so that sites cannot disagree.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Instance is an open component. The engine calls one method of it at a time. If it is an
