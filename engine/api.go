@@ -1,2 +1,0 @@
-// Package engine runs one partition.
-package engine
