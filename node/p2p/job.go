@@ -32,9 +32,10 @@ type Job struct {
 type jobs struct {
 	// current is the job that this node runs and serves.
 	current Job
-	// newest is the highest generation that the daemon has or was offered.
-	newest  uint64
-	updates chan Job
+	// newest is the highest generation that the daemon has or was offered; announced is the
+	// highest that a member has claimed.
+	newest, announced uint64
+	updates           chan Job
 }
 
 // Updates delivers, fetched and verified, each generation newer than the one that runs. Until the
@@ -118,6 +119,9 @@ func (s *Swarm) offerJob(job Job) {
 
 // jobSource picks a member that has a newer job: if possible one with a direct link.
 func (s *Swarm) jobSource() *contact {
+	if s.jobs.announced <= s.jobs.newest || !s.sociable() {
+		return nil
+	}
 	var near, far []*contact
 	for a := range s.live() {
 		if a.program.generation <= s.jobs.newest {
@@ -132,7 +136,7 @@ func (s *Swarm) jobSource() *contact {
 	if len(near) == 0 {
 		near = far
 	}
-	if len(near) == 0 || !s.sociable() {
+	if len(near) == 0 {
 		return nil
 	}
 	return near[rand.N(len(near))]

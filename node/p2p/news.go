@@ -57,6 +57,7 @@ func (s *Swarm) observe(e entry, version membership.Version) {
 	before := c.news
 	if s.table.Observe(c.text, version, health, e.announcement) {
 		c.news, c.name, c.admission = e.announcement, e.name, e.admission
+		s.jobs.announced = max(s.jobs.announced, e.program.generation)
 		s.changed.raise()
 	}
 	for _, l := range c.links {
@@ -69,8 +70,9 @@ func (s *Swarm) observe(e entry, version membership.Version) {
 	if c.news == before {
 		return
 	}
-	arrived := before == nil || before.version.Incarnation != e.version.Incarnation
-	if arrived || !slices.EqualFunc(before.addresses, e.addresses, ma.Multiaddr.Equal) || !slices.Equal(before.relays, e.relays) {
+	arrived := before == nil || before.version.Incarnation != e.version.Incarnation ||
+		!slices.EqualFunc(before.addresses, e.addresses, ma.Multiaddr.Equal) || !slices.Equal(before.relays, e.relays)
+	if arrived {
 		c.dial.reset()
 		if c.dial.active && before != nil {
 			c.dial.cancel() // it may hang on the old routes
@@ -80,7 +82,7 @@ func (s *Swarm) observe(e entry, version membership.Version) {
 		s.upkeepDue.raise()
 	}
 	if (arrived || e.left) && slices.ContainsFunc(c.links, c.current) {
-		// GossipSub is of no use to a member that has no mesh yet, or is closing its own.
+		// A member that has no mesh yet, or is closing its own, needs this node to spread the word.
 		s.gossip.offer(&pb.News{Entries: []*pb.Entry{e.entry(false)}})
 		for l := range s.links() {
 			if l.contact != c && len(s.table.All()) <= softLinks {
