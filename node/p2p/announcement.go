@@ -28,17 +28,22 @@ type program struct {
 	edgeHash   string
 }
 
-// announcement is a member's verified word about itself. It is immutable, and its text is plain.
-type announcement struct {
+// profile is the part of an announcement that changes while a node runs.
+type profile struct {
 	version   membership.Version
-	admission *admit.Admission
-	name      string
 	addresses []ma.Multiaddr
 	relays    []peer.ID
 	program   program
 	round     int64
 	state     string
 	left      bool
+}
+
+// announcement is a member's verified word about itself. It is immutable, and its text is plain.
+type announcement struct {
+	profile
+	admission *admit.Admission
+	name      string
 	signed    []byte
 }
 
@@ -100,11 +105,10 @@ func (s *Swarm) verifyAnnouncement(id peer.ID, signed []byte) (*announcement, er
 	if err != nil {
 		return nil, err
 	}
-	a := &announcement{
-		version: decodeVersion(m.Version), admission: admission, name: plain(m.Name, maxName),
-		program: program{m.Generation, plain(m.Digest, maxDigest), string(m.EdgeHash)},
-		round:   max(0, m.Round), state: plain(m.State, maxName), left: m.Left, signed: signed,
-	}
+	a := &announcement{admission: admission, name: plain(m.Name, maxName), signed: signed, profile: profile{
+		version: decodeVersion(m.Version), program: program{m.Generation, plain(m.Digest, maxDigest), string(m.EdgeHash)},
+		round: max(0, m.Round), state: plain(m.State, maxName), left: m.Left,
+	}}
 	for _, raw := range m.Addresses[:min(len(m.Addresses), maxAddresses)] {
 		if address, err := ma.NewMultiaddrBytes(raw); err == nil && usable(address) {
 			a.addresses = append(a.addresses, address)

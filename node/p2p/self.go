@@ -5,25 +5,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
-	ma "github.com/multiformats/go-multiaddr"
 	"golang.org/x/time/rate"
 
 	"bbnode/node/p2p/internal/pb"
-	"bbnode/peerselect/membership"
 )
 
 // self is what this node announces, and how far that has got.
 type self struct {
-	version   membership.Version
-	addresses []ma.Multiaddr
-	relays    []peer.ID
-	program   program
-	round     int64
-	state     string
-	left      bool
-
-	// latest is nil until the node runs. It is stale if the fields above have changed since.
+	profile
+	// latest is nil until the node runs. It is stale if the profile has changed since.
 	latest *pb.Entry
 	stale  bool
 	// urgent is set if the next announcement cannot wait for GossipSub's slower pace.

@@ -111,7 +111,7 @@ func Open(config Config) (*Swarm, error) {
 		config: config, key: key, began: time.Now(),
 		changed: newSignal(), upkeepDue: newSignal(), announceDue: newSignal(), saveDue: newSignal(),
 		ready: make(chan struct{}), events: make(chan Event, queuedEvents), moved: make(chan struct{}),
-		self:     self{version: membership.Version{Boot: rand.Uint64()}, state: stateJoining},
+		self:     self{profile: profile{version: membership.Version{Boot: rand.Uint64()}, state: stateJoining}},
 		jobs:     jobs{updates: make(chan Job, 1)},
 		contacts: map[peer.ID]*contact{},
 	}
