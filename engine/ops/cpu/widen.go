@@ -1,0 +1,79 @@
+package cpu
+
+import (
+	"slices"
+
+	"bbnode/engine/eval"
+	"bbnode/ir/tensor"
+)
+
+// A widening gives the element type in which an op computes with elements of another.
+type widening func(tensor.DType) tensor.DType
+
+// asF32 is for kernels that know only f32.
+func asF32(tensor.DType) tensor.DType { return tensor.F32 }
+
+// asFloat is for kernels that know f32 and f64.
+func asFloat(d tensor.DType) tensor.DType {
+	if d.IsFloat() && d != tensor.F64 {
+		return tensor.F32
+	}
+	return tensor.F64
+}
+
+// asWide is for kernels that know the types of [wide]. It loses nothing.
+func asWide(d tensor.DType) tensor.DType {
+	switch {
+	case d.IsFloat():
+		return asFloat(d)
+	case d == tensor.U64:
+		return d
+	}
+	return tensor.I64
+}
+
+// wide are the types that all others fit in.
+type wide interface {
+	float32 | float64 | int64 | uint64
+}
+
+// widened lets k run on any element type. The inputs that are floats or have the first input's type
+// are converted by the widening; others, such as indices, are left alone. The first few outputs, as
+// many as narrow says, are converted to the first input's type.
+func widened(to widening, narrow int, k eval.Kernel) eval.Kernel {
+	return func(c *eval.Call) error {
+		original := c.Tensor(0).DType()
+		var inner *eval.Call
+		for i := range c.In {
+			t := c.Tensor(i)
+			if t == nil || t.DType() != original && !t.DType().IsFloat() || to(t.DType()) == t.DType() {
+				continue
+			}
+			if inner == nil {
+				inner = c.With(slices.Clone(c.In)...)
+			}
+			inner.In[i] = castInto(c.With(), 0, t, to(t.DType()))
+		}
+		if inner == nil {
+			return k(c)
+		}
+		if err := k(inner); err != nil {
+			return err
+		}
+		for i, out := range inner.Out {
+			if t, ok := out.(*tensor.Tensor); ok && i < narrow {
+				castInto(c, i, t, original)
+			} else {
+				c.Out[i] = out
+			}
+		}
+		return nil
+	}
+}
+
+// castInto makes the i-th output of c a copy of t with another element type.
+func castInto(c *eval.Call, i int, t *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
+	out := c.Alloc(i, dtype, t.Shape()...)
+	tensor.CastInto(out, t)
+	return out
+}
