@@ -34,9 +34,13 @@ func (r random) between(lo, hi int) int { return lo + r.IntN(hi-lo+1) }
 
 func (r random) flip() bool { return r.IntN(2) == 0 }
 
-// floats gives normally distributed numbers, fenced so that reaching beyond them is a fault.
+// floats gives normally distributed numbers. In a test, reaching beyond them is a fault; a benchmark
+// does without, since masked loads are slow next to a forbidden page.
 func (r random) floats(n int) []float32 {
-	x := fenced(r.t, n)
+	x := make([]float32, n)
+	if t, ok := r.t.(*testing.T); ok {
+		x = fenced(t, n)
+	}
 	for i := range x {
 		x[i] = float32(r.NormFloat64())
 	}

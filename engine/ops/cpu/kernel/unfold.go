@@ -22,6 +22,9 @@ type unfolding struct {
 	sheetSize, channelSize int
 	phases                 []phase
 	strips                 []strip
+	// The rows of a strip lie rowStep apart in the input. gather copies from them, and scatter adds.
+	rowStep         int
+	gather, scatter blockFunc
 	// taps says where each tap's view starts, in the order of a convolution's weights.
 	taps []int32
 }
@@ -50,7 +53,8 @@ func newUnfolding(axes []shape.WindowAxis, channels int) (*unfolding, error) {
 	for _, a := range u.axes[1:] {
 		u.inSize, u.line, u.sheets = u.inSize*a.In, u.line*a.Out, u.sheets*a.Kernel
 	}
-	u.inSize, u.outSize = u.inSize*top.In, u.line*top.Out
+	u.rowStep, u.inSize, u.outSize = u.inSize*top.Stride, u.inSize*top.In, u.line*top.Out
+	u.gather, u.scatter = spacedRows(axes[len(axes)-1].Stride)
 	u.findPhases()
 	u.taps = make([]int32, top.Kernel*u.sheets)
 	for _, p := range u.phases {
@@ -66,14 +70,14 @@ func newUnfolding(axes []shape.WindowAxis, channels int) (*unfolding, error) {
 	return u, nil
 }
 
-// checkUnfolded reckons in floating point, where a hostile window cannot overflow.
+// checkUnfolded reckons in floating point, where no window can overflow.
 func checkUnfolded(axes []shape.WindowAxis, channels int) error {
 	top := axes[0]
 	skipped := float64(top.Kernel-1) * float64(top.Dilation) / float64(top.Stride)
 	phases := float64(min(top.Kernel, top.Stride))
 	size, sheets, strips := phases*(float64(top.Out)+skipped), 1.0, float64(top.Kernel)
 	for i, a := range axes[1:] {
-		size, sheets = size*float64(a.Out), sheets*float64(a.Kernel)
+		size, sheets = size*float64(max(a.Out, 1)), sheets*float64(a.Kernel)
 		if i > 0 {
 			strips *= float64(max(axes[i].Out, 1))
 		}
@@ -130,39 +134,31 @@ func (u *unfolding) findStrips(axis, sheet, output, input, rows int) {
 	}
 }
 
-// steps gives the distances between a strip's rows and between its elements, in the input.
-func (u *unfolding) steps() (row, element int) {
-	return u.axes[0].Stride * (u.inSize / max(u.axes[0].In, 1)), u.axes[len(u.axes)-1].Stride
+// spacedRows gives the loops for rows whose elements lie step apart.
+func spacedRows(step int) (gather, scatter blockFunc) {
+	switch step {
+	case 1:
+		return active.copyRows, active.addRows
+	case 2:
+		return active.copyEvens, active.addToEvens
+	}
+	return copySpaced(step), addSpaced(step)
 }
 
 // unfold copies channels of x. It leaves the padding as it is, so a buffer needs that only once.
 func (u *unfolding) unfold(unfolded, x []float32, channels int) {
 	unfolded, x = exactly(unfolded, channels*u.channelSize), exactly(x, channels*u.inSize)
-	row, step := u.steps()
-	move := active.copyRows
-	if step == 2 {
-		move = active.copyEvens
-	} else if step > 2 {
-		move = copySpaced(step)
-	}
 	for _, s := range u.strips {
-		move(unfolded[s.unfolded:], x[s.input:], channels, s.rows, s.n, u.channelSize, u.inSize, u.line, row)
+		u.gather(unfolded[s.unfolded:], x[s.input:], channels, s.rows, s.n, u.channelSize, u.inSize, u.line, u.rowStep)
 	}
 }
 
 // fold is the adjoint of unfold: it sets each element of dx to the sum of its copies.
 func (u *unfolding) fold(dx, unfolded []float32, channels int) {
 	unfolded, dx = exactly(unfolded, channels*u.channelSize), exactly(dx, channels*u.inSize)
-	row, step := u.steps()
-	add := active.addRows
-	if step == 2 {
-		add = active.addToEvens
-	} else if step > 2 {
-		add = addSpaced(step)
-	}
 	clear(dx)
 	// Channels go innermost: a load that overlaps the last row's masked store would wait for it.
 	for _, s := range u.strips {
-		add(dx[s.input:], unfolded[s.unfolded:], s.rows, channels, s.n, row, u.line, u.inSize, u.channelSize)
+		u.scatter(dx[s.input:], unfolded[s.unfolded:], s.rows, channels, s.n, u.rowStep, u.line, u.inSize, u.channelSize)
 	}
 }
