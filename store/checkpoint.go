@@ -18,8 +18,10 @@ type Checkpoint struct {
 	// ID is for the caller to know the checkpoint by. It is not saved.
 	ID uint64
 	// Round is the number of rounds that are finished.
-	Round   int64
-	Done    bool
+	Round int64
+	Done  bool
+	// Awaited is set if somebody waits for the checkpoint to be durable. It is not saved.
+	Awaited bool
 	Metrics map[string]float64
 	// Slots has the state of each component, and Engine that of the scheduler.
 	Slots  map[string]ir.Value

@@ -2,6 +2,8 @@ package store
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"bbnode/store/internal/storepb"
 )
@@ -57,7 +59,10 @@ func (s *Store) Put(records map[Record][]byte) error {
 func (s *Store) putRecords(records map[Record][]byte) (err error) {
 	b, room := newBlob(), maxInline
 	entries := make([]entry, 0, len(records))
-	for name, data := range records {
+	// The smallest go inline first, so that none of them keeps a large blob alive.
+	bySize := func(a, b Record) int { return len(records[a]) - len(records[b]) }
+	for _, name := range slices.SortedFunc(maps.Keys(records), bySize) {
+		data := records[name]
 		e := entry{key: recordPrefix + string(name)}
 		if len(data) > room {
 			e, err = messageEntry(e.key, &storepb.Record{Extent: b.add(data)})

@@ -34,8 +34,7 @@ type Saver struct {
 // NewSaver starts a saver. It calls report, on its own goroutine, after each attempt: without an
 // error the checkpoint is durable; with one it is tried again until a newer one takes its place.
 //
-// After a write, the checkpoint of a further round waits for interval. One that is Done never
-// waits, nor one of the same round as the one before it, which a Save op has asked for.
+// After a write the next checkpoint waits for interval, unless it is Done or Awaited.
 func NewSaver(s *Store, interval time.Duration, report func(*Checkpoint, error)) *Saver {
 	return startSaver(s.Save, s.History, interval, report)
 }
@@ -54,7 +53,7 @@ func startSaver(save func(*Checkpoint, []Round) error, history func() ([]Round, 
 // Submit hands over a checkpoint. It does not block.
 func (s *Saver) Submit(c *Checkpoint) {
 	s.mu.Lock()
-	s.urgent = s.urgent || c.Done || s.latest != nil && s.latest.Round == c.Round
+	s.urgent = s.urgent || c.Done || c.Awaited
 	s.latest, s.unsaved = c, true
 	s.mu.Unlock()
 	select {

@@ -33,9 +33,10 @@ func (w *Wire) SendAll(batch []Outgoing) {
 		*parcel
 		err error
 	}
-	parcels := make([]encoded, len(batch))
-	for i, out := range batch {
-		parcels[i].parcel, parcels[i].err = encode(out.Message, w.config.Edges, w.config.Limits.Message)
+	parcels := make([]encoded, 0, len(batch))
+	for _, out := range batch {
+		p, err := encode(out.Message, w.config.Edges, w.config.Limits.Message)
+		parcels = append(parcels, encoded{p, err})
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -40,7 +40,7 @@ var (
 // Split gives the layout of v and its payload: one segment for each tensor and string of bytes that
 // is not empty, in order. The segments are v's own memory.
 func Split(v ir.Value) (*Layout, [][]byte, error) {
-	s := splitter{layout: &Layout{Words: make([]uint64, 0, 4)}}
+	s := splitter{layout: &Layout{Words: make([]uint64, 0, 8)}}
 	if err := s.value(v, 0); err != nil {
 		return nil, nil, err
 	}

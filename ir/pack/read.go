@@ -85,12 +85,18 @@ func (p *parser) bundle(depth int) (ir.Type, ir.Value) {
 	if depth == MaxDepth {
 		p.fail(errDepth)
 	}
-	bundle := make(ir.Bundle, p.count())
-	fields := make([]ir.Field, len(bundle))
-	for i := range bundle {
-		fields[i].Type, bundle[i] = p.value(depth + 1)
+	if p.payload == nil {
+		fields := make([]ir.Field, p.count())
+		for i := range fields {
+			fields[i].Type, _ = p.value(depth + 1)
+		}
+		return ir.Type{Kind: ir.KindBundle, Fields: fields}, nil
 	}
-	return ir.Type{Kind: ir.KindBundle, Fields: fields}, bundle
+	bundle := make(ir.Bundle, p.count())
+	for i := range bundle {
+		_, bundle[i] = p.value(depth + 1)
+	}
+	return ir.Type{}, bundle
 }
 
 func (p *parser) params() (ir.Type, ir.Value) {

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"bbnode/engine/ops/cpu/kernel"
@@ -18,6 +20,21 @@ func newKMeans(centroids []float32, d, part, parts int) kMeans {
 }
 
 func (k kMeans) row(rows []float32, i int) []float32 { return rows[i*k.d:][k.lo:k.hi] }
+
+// seed is k-means++: each centroid is a row, drawn by its squared distance from those before.
+func (k kMeans) seed(rows []float32, random *rand.Rand) {
+	distances := slices.Repeat([]float64{math.MaxFloat32}, len(rows)/k.d)
+	for c, drawn := 0, 0; c < len(k.centroids)/k.d; c++ {
+		centroid, total := k.row(k.centroids, c), 0.0
+		copy(centroid, k.row(rows, drawn))
+		for row := range distances {
+			distances[row] = min(distances[row], float64(kernel.SquaredDistance(k.row(rows, row), centroid)))
+			total += distances[row]
+		}
+		left := random.Float64() * total
+		drawn = max(0, slices.IndexFunc(distances, func(d float64) bool { left -= d; return left < 0 }))
+	}
+}
 
 // assign finds each row's nearest centroid: that with the largest x·c - c·c/2.
 func (k kMeans) assign(rows []float32, found func(row, centroid int)) {

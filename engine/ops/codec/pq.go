@@ -89,11 +89,12 @@ func (q *quantizer) Train(c *role.Call, samples ir.Value) error {
 	for _, row := range rand.New(rand.NewPCG(q.seed, 0)).Perm(n)[:min(n, maxSamples)] {
 		drawn = append(drawn, all[row*d:][:d]...)
 	}
-	codebooks := slices.Clone(drawn[:min(n, maxCentroids)*d])
+	codebooks := make([]float32, min(n, maxCentroids)*d)
 	parts := min(q.Subvectors, d)
 	kernel.For(q.threads, parts, 1, func(first, end int) {
-		for part := first; part < end; part++ {
+		for part := first; part < end && c.Err() == nil; part++ {
 			means := newKMeans(codebooks, d, part, parts)
+			means.seed(drawn, rand.New(rand.NewPCG(q.seed, uint64(1+part))))
 			for i := 0; i < q.Iterations && c.Err() == nil; i++ {
 				means.improve(drawn)
 			}

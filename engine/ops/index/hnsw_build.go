@@ -71,7 +71,7 @@ func (w *walker) plan(row, linked int) [][]hit {
 				candidates.offer(hit{w.table.distance(p, other), int64(other)})
 			}
 		}
-		plan[level] = choose(w.table, candidates.hits, g.M)
+		plan[level] = choose(w.table, p, candidates.hits, g.M)
 	}
 	return plan
 }
@@ -102,7 +102,7 @@ func (g *graph) linkBack(t *table, row, level int, link hit) {
 	for _, other := range links {
 		candidates = append(candidates, hit{t.distance(t.point(row), int(other)), int64(other)})
 	}
-	g.setLinks(row, level, choose(t, candidates, room))
+	g.setLinks(row, level, choose(t, t.point(row), candidates, room))
 }
 
 func (g *graph) setLinks(row, level int, links []hit) {
@@ -114,9 +114,11 @@ func (g *graph) setLinks(row, level int, links []hit) {
 	}
 }
 
-// choose picks up to m links among candidates, nearest first, passing over one that is nearer to a
-// chosen link than to the row itself, or is the same vector. So links lead in all directions.
-func choose(t *table, candidates []hit, m int) []hit {
+// choose picks up to m links from a point, nearest first, passing over a candidate that is nearer to
+// a chosen link than to the point, or is a copy of one. So links lead in all directions. Copies of the
+// point itself may take half of them, since nothing else leads to those.
+func choose(t *table, from point, candidates []hit, m int) []hit {
+	shadows := t.metric != innerProduct // by which the longest vector is nearer to all others
 	var chosen []hit
 	for _, c := range (&nearest{hits: candidates}).sorted() {
 		if len(chosen) == m {
@@ -125,9 +127,9 @@ func choose(t *table, candidates []hit, m int) []hit {
 		p := t.point(int(c.id))
 		covered := slices.ContainsFunc(chosen, func(link hit) bool {
 			other := t.point(int(link.id))
-			return t.metric.distance(p, other) < c.distance || link.distance == c.distance && slices.Equal(p.vector, other.vector)
+			return shadows && t.metric.distance(p, other) < c.distance || link.distance == c.distance && slices.Equal(p.vector, other.vector)
 		})
-		if !covered {
+		if !covered || len(chosen) < m/2 && slices.Equal(p.vector, from.vector) {
 			chosen = append(chosen, c)
 		}
 	}
