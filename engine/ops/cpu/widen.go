@@ -77,3 +77,21 @@ func castInto(c *eval.Call, i int, t *tensor.Tensor, dtype tensor.DType) *tensor
 	tensor.CastInto(out, t)
 	return out
 }
+
+// typed is an op's kernel for each of the [wide] types.
+type typed struct{ f32, f64, i64, u64 eval.Kernel }
+
+// kernel runs the one that fits the first input, [widened] if need be.
+func (k typed) kernel(narrow int) eval.Kernel {
+	return widened(asWide, narrow, func(c *eval.Call) error {
+		switch c.Tensor(0).DType() {
+		case tensor.F32:
+			return k.f32(c)
+		case tensor.F64:
+			return k.f64(c)
+		case tensor.I64:
+			return k.i64(c)
+		}
+		return k.u64(c)
+	})
+}
