@@ -151,11 +151,3 @@ func allocate(t ir.Type) (ir.Value, ir.Params) {
 	}
 	return params, params
 }
-
-// within fails unless low <= value < high.
-func within(key string, value, low, high float64) error {
-	if value >= low && value < high {
-		return nil
-	}
-	return &role.SettingError{Key: key, Err: fmt.Errorf("it must be at least %g and below %g, but is %g", low, high, value)}
-}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -21,7 +22,7 @@ func fedAvgM() role.Component {
 		Settings: func() any { return &MomentumSettings{LearningRate: 1, Momentum: 0.9} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			s := *b.Settings.(*MomentumSettings)
-			if err := errors.Join(positive("learning_rate", s.LearningRate), within("momentum", s.Momentum, 0, 1)); err != nil {
+			if err := errors.Join(setting.Positive("learning_rate", s.LearningRate), setting.Below("momentum", s.Momentum, 1)); err != nil {
 				return nil, err
 			}
 			return optimizerSpec(b, []string{"velocity"}, s.step), nil
@@ -50,8 +51,8 @@ func fedAdam() role.Component {
 		Settings: func() any { return &AdamSettings{LearningRate: 0.01, Beta1: 0.9, Beta2: 0.99, Tau: 1e-3} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			s := *b.Settings.(*AdamSettings)
-			if err := errors.Join(positive("learning_rate", s.LearningRate), positive("tau", s.Tau),
-				within("beta1", s.Beta1, 0, 1), within("beta2", s.Beta2, 0, 1)); err != nil {
+			if err := errors.Join(setting.Positive("learning_rate", s.LearningRate), setting.Positive("tau", s.Tau),
+				setting.Below("beta1", s.Beta1, 1), setting.Below("beta2", s.Beta2, 1)); err != nil {
 				return nil, err
 			}
 			return optimizerSpec(b, []string{"mean", "square"}, s.step), nil
@@ -66,13 +67,6 @@ func (s AdamSettings) step(update []float64, before, after [][]float32) {
 		after[0][i], after[1][i] = float32(m), float32(v)
 		update[i] = s.LearningRate * m / (math.Sqrt(v) + s.Tau)
 	}
-}
-
-func positive(key string, value float64) error {
-	if value > 0 && !math.IsInf(value, 0) {
-		return nil
-	}
-	return &role.SettingError{Key: key, Err: errors.New("it must be a number above 0")}
 }
 
 // rule turns the mean update into the step to take, in place, and works out the next moments.

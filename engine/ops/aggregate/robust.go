@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -65,7 +66,7 @@ func trimmedMean() role.Component {
 		Settings: func() any { return &TrimSettings{Trim: 0.2} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			trim := b.Settings.(*TrimSettings).Trim
-			if err := within("trim", trim, 0, 0.5); err != nil {
+			if err := setting.Below("trim", trim, 0.5); err != nil {
 				return nil, err
 			}
 			return trimmerSpec(b, trim), nil

@@ -79,10 +79,3 @@ func bundleOf(parts ...ir.Type) ir.Type {
 	}
 	return ir.Type{Kind: ir.KindBundle, Fields: fields}
 }
-
-func between(key string, value, low, high int) error {
-	if value >= low && value <= high {
-		return nil
-	}
-	return &role.SettingError{Key: key, Err: fmt.Errorf("it must be from %d to %d, but is %d", low, high, value)}
-}

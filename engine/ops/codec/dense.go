@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -91,7 +92,7 @@ func int8Blocks() role.Component {
 		Settings: func() any { return &Int8Settings{Block: 128} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			s := *b.Settings.(*Int8Settings)
-			if err := between("block", s.Block, 8, grain); err != nil {
+			if err := setting.Between("block", s.Block, 8, grain); err != nil {
 				return nil, err
 			}
 			return dense{coded: s.coded, encode: s.encode, decode: s.decode}.spec("int8"), nil

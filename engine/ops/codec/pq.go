@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -39,7 +40,7 @@ func productQuantizer() role.Component {
 		Settings: func() any { return &PQSettings{Subvectors: 16, Iterations: 15, SendCodebooks: true} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			s := *b.Settings.(*PQSettings)
-			if err := errors.Join(between("subvectors", s.Subvectors, 1, 1<<16), between("iterations", s.Iterations, 1, 1000)); err != nil {
+			if err := errors.Join(setting.Between("subvectors", s.Subvectors, 1, 1<<16), setting.Between("iterations", s.Iterations, 1, 1000)); err != nil {
 				return nil, err
 			}
 			carrier := func(t ir.Type) (ir.Type, error) {

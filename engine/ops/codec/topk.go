@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -30,8 +32,8 @@ func topK() role.Component {
 		Settings: func() any { return &TopKSettings{Fraction: 0.035} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			fraction := b.Settings.(*TopKSettings).Fraction
-			if !(fraction > 0 && fraction <= 1) {
-				return nil, &role.SettingError{Key: "fraction", Err: fmt.Errorf("it must be above 0 and at most 1, but is %g", fraction)}
+			if err := cmp.Or(setting.Positive("fraction", fraction), setting.Between("fraction", fraction, 0, 1)); err != nil {
+				return nil, err
 			}
 			carrier := func(t ir.Type) (ir.Type, error) { return bundleOf(aName, carrierOf(t, entriesType)), nil }
 			return spec("topk", carrier, func(int) role.Codec { return &sparsifier{fraction: fraction} }), nil

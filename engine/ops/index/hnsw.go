@@ -3,10 +3,10 @@ package index
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -26,8 +26,8 @@ func hnsw() role.Component {
 		Settings: func() any { return &HNSWSettings{Metric: "l2", M: 16, EfConstruction: 100, EfSearch: 48} },
 		Describe: func(b role.Binding) (*role.Spec, error) {
 			s := *b.Settings.(*HNSWSettings)
-			if err := errors.Join(between("m", s.M, 2, 256),
-				between("ef_construction", s.EfConstruction, 1, 1<<16), between("ef_search", s.EfSearch, 1, 1<<16)); err != nil {
+			if err := errors.Join(setting.Between("m", s.M, 2, 256),
+				setting.Between("ef_construction", s.EfConstruction, 1, 1<<16), setting.Between("ef_search", s.EfSearch, 1, 1<<16)); err != nil {
 				return nil, err
 			}
 			return spec(s.Metric, func() finder {
@@ -37,13 +37,6 @@ func hnsw() role.Component {
 			})
 		},
 	}
-}
-
-func between(key string, value, low, high int) error {
-	if value >= low && value <= high {
-		return nil
-	}
-	return &role.SettingError{Key: key, Err: fmt.Errorf("it must be from %d to %d, but is %d", low, high, value)}
 }
 
 // graph links the first rows of a table. Removed rows stay in it, as ways to others.
