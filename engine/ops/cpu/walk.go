@@ -14,6 +14,9 @@ type dims [tensor.MaxRank]int
 // offsets has a distance, in elements, for each of the arrays that a walk goes through together.
 type offsets [4]int
 
+// maxLoops allows two loops for each axis, as Tile needs.
+const maxLoops = 2 * tensor.MaxRank
+
 // loop is one axis of a walk.
 type loop struct {
 	count  int
@@ -27,9 +30,9 @@ type loop struct {
 //	row := w.inner()
 //	for more := !w.empty; more; more = w.next() { ... w.at ... }
 type walk struct {
-	loops [tensor.MaxRank]loop
+	loops [maxLoops]loop
 	depth int
-	index dims
+	index [maxLoops]int
 	at    offsets
 	empty bool
 }
