@@ -72,6 +72,14 @@ func (d decoder) graph(p *onnx.GraphProto) (*Graph, error) {
 		Name: p.GetName(), Inputs: decodeValues(p.Input), Outputs: decodeValues(p.Output),
 		Values: decodeValues(p.ValueInfo), Meta: decodeMeta(p.MetadataProps), Unknown: p.ProtoReflect().GetUnknown(),
 	}
+	for _, v := range p.ValueInfo {
+		if meta := decodeMeta(v.MetadataProps); meta != nil {
+			if g.ValueMeta == nil {
+				g.ValueMeta = map[string]map[string]string{}
+			}
+			g.ValueMeta[v.GetName()] = meta
+		}
+	}
 	stored := map[string]bool{}
 	for _, pt := range p.Initializer {
 		t, err := d.tensors.dense(pt)

@@ -48,6 +48,8 @@ type Graph struct {
 	Nodes           []*Node
 	// Values has the declared or solved types of inner values.
 	Values []ValueInfo
+	// ValueMeta has the metadata of a file's inner values, by name. It is read, but never written.
+	ValueMeta map[string]map[string]string
 	// Attrs are the attributes of a function with their defaults; nil for one that has none.
 	Attrs   Attrs
 	Meta    map[string]string

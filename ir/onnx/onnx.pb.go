@@ -1006,9 +1006,10 @@ func (x *SparseTensorProto) GetDims() []int64 {
 }
 
 type ValueInfoProto struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          *string                `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Type          *TypeProto             `protobuf:"bytes,2,opt,name=type" json:"type,omitempty"`
+	state         protoimpl.MessageState    `protogen:"open.v1"`
+	Name          *string                   `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Type          *TypeProto                `protobuf:"bytes,2,opt,name=type" json:"type,omitempty"`
+	MetadataProps []*StringStringEntryProto `protobuf:"bytes,4,rep,name=metadata_props,json=metadataProps" json:"metadata_props,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1053,6 +1054,13 @@ func (x *ValueInfoProto) GetName() string {
 func (x *ValueInfoProto) GetType() *TypeProto {
 	if x != nil {
 		return x.Type
+	}
+	return nil
+}
+
+func (x *ValueInfoProto) GetMetadataProps() []*StringStringEntryProto {
+	if x != nil {
+		return x.MetadataProps
 	}
 	return nil
 }
@@ -1637,10 +1645,11 @@ const file_ir_onnx_onnx_proto_rawDesc = "" +
 	"\x11SparseTensorProto\x120\n" +
 	"\x06values\x18\x01 \x01(\v2\x18.bbnode.onnx.TensorProtoR\x06values\x122\n" +
 	"\aindices\x18\x02 \x01(\v2\x18.bbnode.onnx.TensorProtoR\aindices\x12\x12\n" +
-	"\x04dims\x18\x03 \x03(\x03R\x04dims\"P\n" +
+	"\x04dims\x18\x03 \x03(\x03R\x04dims\"\x9c\x01\n" +
 	"\x0eValueInfoProto\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
-	"\x04type\x18\x02 \x01(\v2\x16.bbnode.onnx.TypeProtoR\x04type\"\x94\x01\n" +
+	"\x04type\x18\x02 \x01(\v2\x16.bbnode.onnx.TypeProtoR\x04type\x12J\n" +
+	"\x0emetadata_props\x18\x04 \x03(\v2#.bbnode.onnx.StringStringEntryProtoR\rmetadataProps\"\x94\x01\n" +
 	"\x10TensorShapeProto\x129\n" +
 	"\x03dim\x18\x01 \x03(\v2'.bbnode.onnx.TensorShapeProto.DimensionR\x03dim\x1aE\n" +
 	"\tDimension\x12\x1b\n" +
@@ -1740,25 +1749,26 @@ var file_ir_onnx_onnx_proto_depIdxs = []int32{
 	9,  // 24: bbnode.onnx.SparseTensorProto.values:type_name -> bbnode.onnx.TensorProto
 	9,  // 25: bbnode.onnx.SparseTensorProto.indices:type_name -> bbnode.onnx.TensorProto
 	13, // 26: bbnode.onnx.ValueInfoProto.type:type_name -> bbnode.onnx.TypeProto
-	14, // 27: bbnode.onnx.TensorShapeProto.dim:type_name -> bbnode.onnx.TensorShapeProto.Dimension
-	15, // 28: bbnode.onnx.TypeProto.tensor_type:type_name -> bbnode.onnx.TypeProto.Tensor
-	16, // 29: bbnode.onnx.TypeProto.sequence_type:type_name -> bbnode.onnx.TypeProto.Container
-	16, // 30: bbnode.onnx.TypeProto.map_type:type_name -> bbnode.onnx.TypeProto.Container
-	19, // 31: bbnode.onnx.TypeProto.opaque_type:type_name -> bbnode.onnx.TypeProto.Opaque
-	16, // 32: bbnode.onnx.TypeProto.sparse_tensor_type:type_name -> bbnode.onnx.TypeProto.Container
-	16, // 33: bbnode.onnx.TypeProto.optional_type:type_name -> bbnode.onnx.TypeProto.Container
-	12, // 34: bbnode.onnx.TypeProto.Tensor.shape:type_name -> bbnode.onnx.TensorShapeProto
-	13, // 35: bbnode.onnx.TypeProto.Field.type:type_name -> bbnode.onnx.TypeProto
-	17, // 36: bbnode.onnx.TypeProto.Fields.field:type_name -> bbnode.onnx.TypeProto.Field
-	15, // 37: bbnode.onnx.TypeProto.Opaque.tensor:type_name -> bbnode.onnx.TypeProto.Tensor
-	18, // 38: bbnode.onnx.TypeProto.Opaque.fields:type_name -> bbnode.onnx.TypeProto.Fields
-	13, // 39: bbnode.onnx.TypeProto.Opaque.carrier:type_name -> bbnode.onnx.TypeProto
-	13, // 40: bbnode.onnx.TypeProto.Opaque.origin:type_name -> bbnode.onnx.TypeProto
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	4,  // 27: bbnode.onnx.ValueInfoProto.metadata_props:type_name -> bbnode.onnx.StringStringEntryProto
+	14, // 28: bbnode.onnx.TensorShapeProto.dim:type_name -> bbnode.onnx.TensorShapeProto.Dimension
+	15, // 29: bbnode.onnx.TypeProto.tensor_type:type_name -> bbnode.onnx.TypeProto.Tensor
+	16, // 30: bbnode.onnx.TypeProto.sequence_type:type_name -> bbnode.onnx.TypeProto.Container
+	16, // 31: bbnode.onnx.TypeProto.map_type:type_name -> bbnode.onnx.TypeProto.Container
+	19, // 32: bbnode.onnx.TypeProto.opaque_type:type_name -> bbnode.onnx.TypeProto.Opaque
+	16, // 33: bbnode.onnx.TypeProto.sparse_tensor_type:type_name -> bbnode.onnx.TypeProto.Container
+	16, // 34: bbnode.onnx.TypeProto.optional_type:type_name -> bbnode.onnx.TypeProto.Container
+	12, // 35: bbnode.onnx.TypeProto.Tensor.shape:type_name -> bbnode.onnx.TensorShapeProto
+	13, // 36: bbnode.onnx.TypeProto.Field.type:type_name -> bbnode.onnx.TypeProto
+	17, // 37: bbnode.onnx.TypeProto.Fields.field:type_name -> bbnode.onnx.TypeProto.Field
+	15, // 38: bbnode.onnx.TypeProto.Opaque.tensor:type_name -> bbnode.onnx.TypeProto.Tensor
+	18, // 39: bbnode.onnx.TypeProto.Opaque.fields:type_name -> bbnode.onnx.TypeProto.Fields
+	13, // 40: bbnode.onnx.TypeProto.Opaque.carrier:type_name -> bbnode.onnx.TypeProto
+	13, // 41: bbnode.onnx.TypeProto.Opaque.origin:type_name -> bbnode.onnx.TypeProto
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_ir_onnx_onnx_proto_init() }

@@ -36,6 +36,20 @@ func newBatched(g *ir.Graph) (*batched, error) {
 	if input.Elem == tensor.Undefined || len(input.Shape) == 0 || slices.Contains(ir.Sizes(input.Shape), 0) {
 		return nil, fmt.Errorf("the network's input is %v, but must be a tensor whose first dimension is the batch", input)
 	}
+	b, err := fit(g, input)
+	if err != nil && input.Shape[0].Size < 0 {
+		// len(x) bakes the batch size into an export even if its input's is dynamic.
+		for _, size := range batch.Baked(g) {
+			if b, err := fit(g, ir.TensorType(input.Elem, append(ir.Dims(size), input.Shape[1:]...))); err == nil {
+				return b, nil
+			}
+		}
+	}
+	return b, err
+}
+
+// fit takes g for a network that was exported with that input.
+func fit(g *ir.Graph, input ir.Type) (*batched, error) {
 	b := &batched{graph: g, input: ir.TensorType(input.Elem, append([]ir.Dim{ir.Symbol(batch.Symbol)}, input.Shape[1:]...))}
 	if err := b.probe(input); err != nil {
 		return nil, err
@@ -57,7 +71,7 @@ func newBatched(g *ir.Graph) (*batched, error) {
 // probe finds the output's type by importing the network for inputs of exact types. A dimension in
 // which two outputs differ is open.
 func (b *batched) probe(input ir.Type) error {
-	const rows = 3
+	const rows = 11 // a size that no export is likely to have baked in
 	var failure error
 	found := false
 	for _, open := range probeSizes {

@@ -12,8 +12,29 @@ import (
 )
 
 // refusals has the exports of testdata/torch/zoo.py that cannot train as their modules would.
+// The two default exports are refused alike, unless an empty cause says otherwise.
 var refusals = map[string]string{
-	"dropout/dynamo": "Dropout", "dropout/default": "Dropout",
+	"attention/default": `"cls_token"`, "attention/legacy": "folded",
+	"autoencoder/default": `folded the parameter "encode.weight"`,
+	"batch_norm/default":  `"1.weight"`,
+	"conv_norm/default":   `"1.weight"`, "conv_norm/legacy": "folded",
+	"dropout/dynamo": "Dropout", "dropout/default": "Dropout", "dropout/default_training": "",
+	"dropout_function/dynamo": "Dropout", "dropout_function/default": "Dropout", "dropout_function/default_training": "",
+	"encoder/default": "bias", "encoder/legacy": "folded",
+	"group_norm/default": `"1.weight"`, "group_norm/legacy": "folded",
+	"layer_norms/default": "merged",
+	"positions/default":   `"token"`, "positions/legacy": "folded",
+	"rows/legacy":         "folded",
+	"tied/legacy":         "folded",
+	"twice/default":       "merged",
+	"zero_biases/default": `"0.bias"`,
+}
+
+func refusal(name string) string {
+	if cause, ok := refusals[name]; ok {
+		return cause
+	}
+	return refusals[strings.TrimSuffix(name, "_training")]
 }
 
 // settingsFor has what the older exporter's files need said about them.
@@ -22,8 +43,15 @@ var settingsFor = map[string]option{
 	"buffers/legacy":   func(s *model.Settings) { s.Freeze = []string{"projection"} },
 }
 
+func lossOf(dir string) option {
+	return func(s *model.Settings) { s.Loss = string(must(os.ReadFile(dir + "/loss"))) }
+}
+
 func predictFile(t *testing.T, file string, x *tensor.Tensor) *tensor.Tensor {
-	predictor := must(must(model.Load(role.File(file), readFile)).Predictor(nil, 1))
+	predictor, err := must(model.Load(role.File(file), readFile)).Predictor(nil, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return must(predictor.Predict(t.Context(), x))
 }
 
@@ -42,19 +70,19 @@ func checkZoo(t *testing.T, folder string) map[string]*subject {
 			x, y := expected.Get("x"), expected.Get("y")
 			near(t, "prediction", predictFile(t, file, x), expected.Get("output_before"), 1e-5)
 
-			options := []option{func(s *model.Settings) { s.Loss = string(must(os.ReadFile(dir + "/loss"))) }}
+			options := []option{lossOf(dir)}
 			if o := settingsFor[name]; o != nil {
 				options = append(options, o)
 			}
 			spec, err := describe(file, options...)
-			if cause, ok := refusals[name]; ok {
+			if cause := refusal(name); cause != "" {
 				refused(t, err, cause, "dynamo=False")
 				return
 			} else if err != nil {
 				t.Fatal(err)
 			}
 			s := openSpec(spec, 1)
-			if trained[name] = s; strings.HasPrefix(name, "dropout/") {
+			if trained[name] = s; strings.HasPrefix(name, "dropout") {
 				s.step(x, y) // PyTorch drew other masks
 				return
 			}

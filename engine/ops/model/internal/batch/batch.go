@@ -16,6 +16,7 @@ import (
 
 	"bbnode/engine/ops/model/internal/static"
 	"bbnode/ir"
+	"bbnode/ir/catalog"
 	"bbnode/ir/tensor"
 )
 
@@ -27,6 +28,8 @@ const (
 	factor = 17
 	// stepsPerNode bounds the search.
 	stepsPerNode = 50
+	// maxGuesses bounds the sizes that Baked gives.
+	maxGuesses = 8
 )
 
 // place is where a value has the batch: an index along the axis is (outer*batch + example)*inner + i.
@@ -63,6 +66,19 @@ func Free(g *ir.Graph, sizes []int) (_ *ir.Graph, err error) {
 	free.Nodes, free.Values = s.nodes, nil
 	free.Inputs, free.Outputs = named(g.Inputs), named(g.Outputs)
 	return &free, nil
+}
+
+// Baked gives the sizes that the batch may have had in an export whose input does not say.
+func Baked(g *ir.Graph) []int {
+	var sizes []int
+	for _, n := range g.Nodes {
+		if t := catalog.ConstantValue(n); t != nil && t.DType() == tensor.I64 && t.Rank() == 1 && t.Len() > 0 {
+			if size := int(tensor.Data[int64](t)[0]); size > 0 && len(sizes) < maxGuesses && !slices.Contains(sizes, size) {
+				sizes = append(sizes, size)
+			}
+		}
+	}
+	return sizes
 }
 
 func named(values []ir.ValueInfo) []ir.ValueInfo {

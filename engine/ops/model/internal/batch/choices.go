@@ -90,15 +90,36 @@ func (s *search) repeated(n *ir.Node) []*ir.Node {
 	for i, name := range n.Inputs {
 		if !s.batched(name) {
 			changed.Inputs[i] = prefix + "repeated/" + name
-			if !slices.Contains(n.Inputs[:i], name) {
-				nodes = append(nodes, node("Expand", changed.Inputs[i], name, prefix+"repeats"))
+			if slices.Contains(n.Inputs[:i], name) {
+				continue
 			}
+			if row := repeatedRow(s.small.Get(name).Const); row != nil && s.places[like].axis == 0 {
+				name = changed.Inputs[i] + "/row"
+				nodes = append(nodes, constantOf(name, n, row))
+			}
+			nodes = append(nodes, node("Expand", changed.Inputs[i], name, prefix+"repeats"))
 		}
 	}
 	return append(nodes, changed)
 }
 
+// repeatedRow is the first row of t, if t is several copies of it; else nil.
+func repeatedRow(t *tensor.Tensor) *tensor.Tensor {
+	if t == nil || t.Shape()[0] < 2 {
+		return nil
+	}
+	row := tensor.New(t.DType(), with(t.Shape(), 0, 1)...)
+	size := copy(row.Bytes(), t.Bytes())
+	if !bytes.HasPrefix(t.Bytes(), t.Bytes()[size:]) {
+		return nil
+	}
+	return row
+}
+
 func constant(name string, beside *ir.Node, list []int) *ir.Node {
-	attrs := ir.Attrs{"value": tensor.Vector(static.Int64s(list)...)}
-	return &ir.Node{Op: "Constant", Version: beside.Version, Outputs: []string{name}, Attrs: attrs}
+	return constantOf(name, beside, tensor.Vector(static.Int64s(list)...))
+}
+
+func constantOf(name string, beside *ir.Node, t *tensor.Tensor) *ir.Node {
+	return &ir.Node{Op: "Constant", Version: beside.Version, Outputs: []string{name}, Attrs: ir.Attrs{"value": t}}
 }

@@ -36,8 +36,10 @@ var elementwiseRules = map[string]rule{
 	},
 
 	"Cast":       unary(func(_ *node, g, x, _ *value) *value { return g.Cast(x.DType) }),
+	"Sign":       flat,
+	"Floor":      flat,
 	"Neg":        unary(func(_ *node, g, _, _ *value) *value { return g.Times(-1) }),
-	"Abs":        unary(func(_ *node, g, x, _ *value) *value { return x.Above(0).Where(g, only(x.Below(0), g.Times(-1))) }),
+	"Abs":        unary(func(_ *node, g, x, _ *value) *value { return g.Mul(x.Op("Sign", nil)) }),
 	"Sqrt":       unary(func(_ *node, g, _, y *value) *value { return g.Div(y.Times(2)) }),
 	"Exp":        unary(func(_ *node, g, _, y *value) *value { return g.Mul(y) }),
 	"Log":        unary(func(_ *node, g, x, _ *value) *value { return g.Div(x) }),
@@ -71,6 +73,9 @@ var elementwiseRules = map[string]rule{
 func unary(f func(n *node, g, x, y *value) *value) rule {
 	return func(n *node, g *value) values { return values{f(n, g, n.In[0], n.Out[0])} }
 }
+
+// flat is the rule of a step function.
+func flat(_ *node, g *value) values { return values{g.Scalar(0).Expand(g.Shape...)} }
 
 // only is g where the condition holds, and zero elsewhere.
 func only(condition, g *value) *value { return condition.Where(g, g.Scalar(0)) }

@@ -34,8 +34,9 @@ func Of(outputs, seeds, wrt []*static.Value) []*static.Value {
 	}
 	for _, n := range order {
 		if slices.ContainsFunc(n.In, func(v *value) bool { return varies[v] }) {
-			for _, out := range n.Out {
-				varies[out] = out.DType.IsFloat()
+			for i, out := range n.Out {
+				// Running statistics are kept beside the computation, and are no part of it.
+				varies[out] = out.DType.IsFloat() && (i == 0 || n.Op != "FusedBatchNormalization")
 			}
 		}
 	}

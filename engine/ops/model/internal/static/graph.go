@@ -19,6 +19,7 @@ import (
 	"bbnode/engine/ops/cpu"
 	"bbnode/ir"
 	"bbnode/ir/infer"
+	"bbnode/ir/shape"
 	"bbnode/ir/tensor"
 )
 
@@ -60,6 +61,13 @@ type failure struct{ error }
 // Failf stops the building of a graph.
 func Failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
+func must[T any](v T, err error) T {
+	if err != nil {
+		Failf("%w", err)
+	}
+	return v
+}
+
 // Catch, when deferred, sets *err to the failure that stopped the building of a graph.
 func Catch(err *error) {
 	switch r := recover().(type) {
@@ -73,9 +81,7 @@ func Catch(err *error) {
 
 // Input makes a value that is given when the graph runs.
 func (b *Builder) Input(dtype tensor.DType, shape []int) *Value {
-	if _, err := tensor.ByteSize(dtype, shape); err != nil {
-		Failf("%w", err)
-	}
+	must(tensor.ByteSize(dtype, shape))
 	return &Value{DType: dtype, Shape: shape, b: b}
 }
 
@@ -244,10 +250,7 @@ func (v *Value) Len() int { return tensor.Count(v.Shape) }
 
 // Axis counts an axis of v, which may be negative, from the front.
 func (v *Value) Axis(axis int) int {
-	if axis < -v.Rank() || axis >= v.Rank() {
-		Failf("a tensor of shape %v has no axis %d", v.Shape, axis)
-	}
-	return (axis + v.Rank()) % v.Rank()
+	return must(shape.Axis(int64(axis), v.Rank()))
 }
 
 // From is the node that gives v as its first output, if its op is that one; else nil.

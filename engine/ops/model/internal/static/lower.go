@@ -3,6 +3,7 @@ package static
 import (
 	"slices"
 
+	"bbnode/ir/shape"
 	"bbnode/ir/tensor"
 )
 
@@ -36,12 +37,7 @@ func lowerSingle(n *Node, x, y *Value) *Value {
 		start := clamp(n.Int("start", 0), x.Rank())
 		return x.List(x.Shape[start : start+y.Len()]...)
 	case "Transpose":
-		perm := n.Perm()
-		if perm == nil {
-			perm = Axes(0, x.Rank())
-			slices.Reverse(perm)
-		}
-		return x.Transpose(perm...)
+		return x.Transpose(must(shape.Perm(nil, Int64s(n.Perm()), x.Rank()))...)
 	case "Slice":
 		return lowerSlice(n, x, y)
 	case "Gather":
@@ -68,10 +64,8 @@ func lowerSingle(n *Node, x, y *Value) *Value {
 
 // clamp counts an index from the front, and keeps it within 0 and size.
 func clamp(index, size int) int {
-	if index < 0 {
-		index += size
-	}
-	return min(max(index, 0), size)
+	first, _ := shape.Span(int64(index), int64(size), size)
+	return first
 }
 
 // at is the slice of one index, which may be negative.

@@ -5,14 +5,14 @@ import (
 	"strconv"
 
 	"bbnode/engine/ops/model/internal/plan"
-	"bbnode/engine/ops/model/internal/static"
 	"bbnode/ir"
+	"bbnode/ir/catalog"
+	"bbnode/ir/tensor"
 )
 
 // leaveTrainingMode puts the nodes of g into inference form. It leaves a node alone if the graph
 // reads what only its training form gives.
 func (m *Module) leaveTrainingMode(g *ir.Graph) {
-	constants := static.NewScope(g)
 	for _, n := range g.Nodes {
 		for _, sub := range n.Subgraphs() {
 			m.leaveTrainingMode(sub)
@@ -23,7 +23,7 @@ func (m *Module) leaveTrainingMode(g *ir.Graph) {
 		if slices.ContainsFunc(n.Outputs[1:], func(name string) bool { return m.readers[name] != nil }) {
 			m.lose("%s has further outputs that are read", n.Label())
 		} else if n.Op == "Dropout" {
-			m.markDropout(n, constants)
+			m.markDropout(n)
 		} else {
 			n.Outputs = n.Outputs[:1]
 			delete(n.Attrs, "training_mode")
@@ -31,13 +31,13 @@ func (m *Module) leaveTrainingMode(g *ir.Graph) {
 	}
 }
 
-func (m *Module) markDropout(n *ir.Node, constants *static.Scope) {
+func (m *Module) markDropout(n *ir.Node) {
 	ratio := float64(ir.Attr(n, "ratio", float32(0.5)))
 	for i, name := range n.Inputs[1:] {
 		if name == "" {
 			continue
 		}
-		x, known := m.number(name, constants)
+		x, known := m.number(name)
 		if !known {
 			m.lose("%s has a ratio or a mode that is not a constant", n.Label())
 			return
@@ -51,19 +51,17 @@ func (m *Module) markDropout(n *ir.Node, constants *static.Scope) {
 }
 
 // number evaluates a value that is a stored number, perhaps behind casts.
-func (m *Module) number(name string, constants *static.Scope) (x float64, known bool) {
+func (m *Module) number(name string) (x float64, known bool) {
 	n := m.makers[name]
 	if n != nil && len(n.Inputs) > 0 && slices.Contains([]string{"Identity", "Cast", "CastLike"}, n.Op) {
-		return m.number(n.Inputs[0], constants)
+		return m.number(n.Inputs[0])
 	}
-	if n != nil && (n.Op != "Constant" || constants.Import(n) != nil) {
+	t := m.stored[name]
+	if n != nil {
+		t = catalog.ConstantValue(n)
+	}
+	if t == nil || t.Len() != 1 {
 		return 0, false
 	}
-	if t := m.stored[name]; t != nil {
-		return constants.Constant(t).Number()
-	}
-	if v := constants.Get(name); v != nil {
-		return v.Number()
-	}
-	return 0, false
+	return tensor.As[float64](t)[0], true
 }

@@ -50,6 +50,7 @@ func (m *Module) readNames(fromTorch bool) {
 	}
 	if fromTorch {
 		m.markZeroRows()
+		m.forgetTrace()
 	}
 }
 

@@ -11,12 +11,13 @@ import (
 	"bbnode/ir/tensor"
 )
 
-// The newer exporter's metadata: that of the graph, and those of each node.
+// The newer exporter's metadata: that of the graph, those of each node, and that of a constant.
 const (
 	signatureKey = "pkg.torch.export.ExportedProgram.graph_signature"
 	callKey      = "pkg.torch.onnx.fx_node"
 	classesKey   = "pkg.torch.onnx.class_hierarchy"
 	stackKey     = "pkg.torch.onnx.stack_trace"
+	foldedKey    = "pkg.onnxscript.optimizer.folded_from"
 )
 
 var (
@@ -24,6 +25,7 @@ var (
 	signatureLine = regexp.MustCompile(`(?m)^(\w+): ([A-Z_]+)(?: target='([^']*)')?(.*)$`)
 	// reference matches the result and the arguments in "%linear = ...(args = (%x, %p_fc_weight))".
 	reference   = regexp.MustCompile(`%(\w+)`)
+	quoted      = regexp.MustCompile(`'([^']*)'`)
 	paddedCall  = regexp.MustCompile(`aten\.embedding\.default\]\(args = \(%\w+, %\w+, (\d+)`)
 	dropoutCall = regexp.MustCompile(`(?i)dropout\w*\([^\n]*\s*$`)
 )
@@ -59,6 +61,7 @@ func (m *Module) readSignature(text string) {
 	}
 	m.transposeBack(s)
 	m.checkParameters(s)
+	m.checkConstants()
 	for n := range m.g.AllNodes() {
 		if match := paddedCall.FindStringSubmatch(n.Meta[callKey]); match != nil && n.Op == "Gather" && len(n.Inputs) > 0 {
 			m.markPadding(n, match[1])
@@ -113,33 +116,40 @@ func (m *Module) checkParameters(s signature) {
 		_, listed := s.targets[argument]
 		complete = complete && (listed || calls[argument] || strings.HasPrefix(argument, "getitem"))
 	}
-	sizes := map[int]bool{}
 	for _, p := range s.parameters {
 		name := s.targets[p]
-		if t := m.stored[name]; t != nil {
-			sizes[t.Len()] = true
-		} else if used[p] || optimized && !complete {
+		switch {
+		case m.stored[name] != nil:
+		case used[p] || optimized && !complete:
 			m.lose("the exporter's optimizer dropped, folded or merged the parameter %q", name)
-		} else {
+		default:
 			m.Notes = append(m.Notes, "not in the file: "+name+", which is unused or tied to another parameter")
 		}
 		for _, n := range m.readers[name] {
-			if call, arguments := references(n); optimized && call != "" && !slices.Contains(arguments, p) && !m.expanded(n, name) {
+			// A sole reader may have had the parameter through a view that changed nothing, and is gone.
+			if call, arguments := references(n); optimized && call != "" && len(m.readers[name]) > 1 && !slices.Contains(arguments, p) {
 				m.lose("the exporter's optimizer merged the parameter %q with another tensor", name)
 			}
 		}
 	}
+}
+
+// checkConstants makes sure that no constant was computed from a parameter, which may still be in
+// the file for its other uses.
+func (m *Module) checkConstants() {
 	for _, init := range m.g.Initializers {
-		if t := init.Tensor; optimized && madeUp.MatchString(init.Name) && t.DType().IsFloat() && t.Rank() > 1 && t.Len() > 1 && sizes[t.Len()] {
-			m.lose("the exporter's optimizer may have folded a parameter into the constant %q", init.Name)
+		for _, source := range quoted.FindAllStringSubmatch(m.g.ValueMeta[init.Name][foldedKey], -1) {
+			// One that only lent its shape or element type gives integers, or one number throughout.
+			if m.Kinds[source[1]] == Parameter && init.Tensor.DType().IsFloat() && !uniform(init.Tensor) {
+				m.lose("the exporter's optimizer folded the parameter %q into the constant %q", source[1], init.Name)
+			}
 		}
 	}
 }
 
-// expanded reports whether n is the only reader of a parameter, and had it through an expand or a
-// view that changed nothing. Nothing else can then have been merged with it.
-func (m *Module) expanded(n *ir.Node, name string) bool {
-	return len(m.readers[name]) == 1 && n.Op != "BatchNormalization"
+func uniform(t *tensor.Tensor) bool {
+	data := tensor.As[float32](t)
+	return !slices.ContainsFunc(data, func(x float32) bool { return x != data[0] })
 }
 
 // findDropout looks for the traces of a Dropout that was exported in evaluation mode: it became a

@@ -9,7 +9,6 @@ package torch
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -50,7 +49,7 @@ type Module struct {
 }
 
 // Restore changes the graph of m so that it is in inference form, has an initializer for each
-// parameter that can be told, and marks what differs in training. It still computes the same.
+// parameter that can be told, and marks what differs in training.
 func Restore(m *ir.Model) *Module {
 	module := &Module{Kinds: map[string]Kind{}, g: m.Graph}
 	module.index()
@@ -97,31 +96,6 @@ func (m *Module) lose(format string, args ...any) {
 	if m.Lost == nil {
 		m.Lost = fmt.Errorf(format, args...)
 	}
-}
-
-// markStatistics finds the running statistics, which must belong to nothing else.
-func (m *Module) markStatistics() {
-	for n := range m.g.AllNodes() {
-		if n.Op != "BatchNormalization" || len(n.Inputs) != 5 {
-			continue
-		}
-		for _, name := range n.Inputs[3:] {
-			if m.stored[name] == nil {
-				continue
-			}
-			if slices.ContainsFunc(m.readers[name], func(r *ir.Node) bool { return r.Op == n.Op && !slices.Equal(r.Inputs[1:], n.Inputs[1:]) }) ||
-				slices.Contains(n.Inputs[1:3], name) || n.Inputs[3] == n.Inputs[4] {
-				m.lose("the exporter merged the running statistic %q with another tensor", name)
-			}
-			m.Kinds[name] = Statistic
-		}
-	}
-	for _, init := range m.g.Initializers {
-		if strings.HasSuffix(init.Name, "running_mean") && m.Kinds[init.Name] != Statistic && m.readers[init.Name] != nil {
-			m.lose("the exporter took apart the normalization that keeps %q", init.Name)
-		}
-	}
-	m.Guessed = slices.DeleteFunc(m.Guessed, func(name string) bool { return m.Kinds[name] == Statistic })
 }
 
 // prune drops the nodes and literals that no output depends on.

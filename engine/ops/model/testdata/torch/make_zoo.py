@@ -1,11 +1,13 @@
 """Exports the zoo by each export line, with what PyTorch computes in training it.
 
-usage: make_zoo.py FOLDER
+usage: make_zoo.py FOLDER [NAME...]
 """
 
+import re
 import sys
 from pathlib import Path
 
+import onnx
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -20,6 +22,8 @@ def export(net: nn.Module, x: Tensor, path: Path, how: str) -> None:
         torch.onnx.export(net.eval(), (x[:1],), path, verbose=False)
     elif how == "dynamo":
         torch.onnx.export(net.eval(), (x[:2],), path, dynamic_shapes=({0: "batch"},), optimize=False, verbose=False)
+    elif how == "default_training":
+        torch.onnx.export(net.train(), (x[:2],), path, verbose=False)
     elif how == "legacy":
         torch.onnx.export(net.eval(), (x[:2],), path, dynamo=False, opset_version=17)
     else:
@@ -27,6 +31,16 @@ def export(net: nn.Module, x: Tensor, path: Path, how: str) -> None:
             net.train(), (x[:2],), path, dynamo=False, input_names=["x"], dynamic_axes={"x": {0: "batch"}},
             training=torch.onnx.TrainingMode.TRAINING, do_constant_folding=False,
         )
+    drop_folders(path)
+
+
+def drop_folders(path: Path) -> None:
+    """The exporter records local paths in every node's stack trace."""
+    model = onnx.load(path, load_external_data=False)
+    for node in model.graph.node:
+        for entry in node.metadata_props:
+            entry.value = re.sub(r'File "[^"]*/', 'File "', entry.value)
+    path.write_bytes(model.SerializeToString())
 
 
 def build(example: Example) -> nn.Module:
@@ -52,17 +66,18 @@ def train(example: Example, x: Tensor) -> dict[str, Tensor]:
     return {"x": x, "y": y, "output_before": before, "losses": torch.stack(losses), "output_after": net.eval()(x).detach()}
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, names: list[str]) -> None:
     torch.backends.mha.set_fastpath_enabled(False)
-    for name, example in ZOO.items():
+    for name in names or ZOO:
+        example = ZOO[name]
         torch.manual_seed(1)
         x = example.x()
         (folder / name).mkdir(parents=True, exist_ok=True)
         save_file(train(example, x), folder / name / "expected.safetensors")
         (folder / name / "loss").write_text(example.loss)
-        for how in ("training", "dynamo", "default", "legacy"):
+        for how in ("training", "dynamo", "default", "default_training", "legacy"):
             export(build(example), x, folder / name / f"{how}.onnx", how)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -136,6 +136,62 @@ class Twice(nn.Module):
         return self.head(self.layer(self.layer(x)))
 
 
+class Positions(nn.Module):
+    """A class token, sinusoidal positions in a buffer, and a copy that is not a dropout."""
+
+    pe: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        angles = torch.arange(3)[:, None] * torch.tensor([1, 0.1, 0.01, 0.001])
+        self.register_buffer("pe", torch.stack([angles.sin(), angles.cos()], -1).view(1, 3, 8))
+        self.token = nn.Parameter(torch.randn(1, 1, 8))
+        self.embed = nn.Linear(8, 8)
+        self.head = nn.Linear(24, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        h = torch.cat([self.token.expand(x.size(0), -1, -1), self.embed(x)], 1) + self.pe
+        return self.head(h.tanh().transpose(1, 2).contiguous().view(x.size(0), -1))
+
+
+class Counted(nn.Module):
+    """len(x) bakes the batch size into an export that was asked to keep it dynamic."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.head = nn.Linear(16, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(x.view(len(x), -1))
+
+
+class Autoencoder(nn.Module):
+    """One weight, used as it is and transposed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encode = nn.Linear(8, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(F.normalize(self.encode(x)), self.encode.weight.t())
+
+
+class Gated(nn.Module):
+    """Squeeze and excitation, and a dropout that is a function."""
+
+    def __init__(self, ratio: float) -> None:
+        super().__init__()
+        self.ratio = ratio
+        self.gate = nn.Linear(4, 4)
+        self.head = nn.Conv2d(4, 3, 9, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = x * F.hardsigmoid(self.gate(x.mean((2, 3)))).view(-1, 4, 1, 1).expand_as(x)
+        if self.ratio:
+            y = F.dropout(y, self.ratio, self.training)
+        return self.head(y).squeeze(-1).squeeze(-1)
+
+
 def dense(*tail: nn.Module, outputs: int = 3) -> nn.Module:
     return nn.Sequential(nn.Linear(8, 7), nn.LeakyReLU(0.1), nn.Linear(7, outputs), *tail)
 
@@ -183,6 +239,11 @@ ZOO = {
     "attention": Example(Attention, tokens),
     "encoder": Example(Encoder, tokens),
     "twice": Example(Twice, table),
+    "positions": Example(Positions, lambda: torch.randn(ROWS, 2, 8)),
+    "counted": Example(Counted, lambda: torch.randn(ROWS, 2, 8)),
+    "autoencoder": Example(Autoencoder, table, "mse", F.mse_loss),
+    "gated": Example(lambda: Gated(0), images),
+    "dropout_function": Example(lambda: Gated(0.3), images),
     "zero_biases": Example(zero_biases, table),
     "convolutions": Example(convolutions, images),
     "conv_norm": Example(conv_norm, images),
