@@ -41,6 +41,15 @@ func tableOf(offsets []int32) rowTable { return newRowTable(offsets, int(slices.
 // filterSize is the number of weights for one output channel.
 func (c *Conv) filterSize() int { return len(c.rows.offsets) }
 
+// expect has the products for one image, which is a group of one example, fetch the input and the
+// output of a later one.
+func (c *Conv) expect(w *workspace, inputs, outputs []float32, image int) {
+	w.ahead.expect(block(inputs, image, c.in*c.inSize), block(outputs, image, c.out*c.outSize), c.products())
+}
+
+// products is the number of multiplications for one image.
+func (c *Conv) products() float32 { return float32(c.out*c.outSize) * float32(c.filterSize()) }
+
 // pieces shares out tasks that each cover some channels. If there are fewer tasks than threads, it
 // cuts them up by channel.
 type pieces struct{ perTask, channels int }
@@ -82,6 +91,7 @@ func (j convJob) run(lo, hi int) {
 		image, first, count := j.at(piece)
 		filter := image%j.groups*j.out + first
 		j.unfold(unfolded, j.x[image*j.in*j.inSize:], j.in)
+		j.expect(w, j.x, j.y, image+1)
 		t := tiling{
 			m: count, n: j.outSize, b: unfolded, rows: j.rows, relu: j.relu,
 			a: RowMajor(j.weights[filter*j.filterSize():], j.filterSize()),

@@ -71,6 +71,7 @@ func (j inputGradJob) run(lo, hi int) {
 	for piece := lo; piece < hi; piece++ {
 		image, first, count := j.at(piece)
 		Copy(RowMajor(padded[j.back.margin:], j.back.channelStride), RowMajor(j.dy[image*j.out*j.outSize:], j.outSize), j.out, j.outSize)
+		j.expect(w, j.dx, j.dy, image+1)
 		weights := j.weights
 		for i := range j.phases {
 			p := &j.phases[i]

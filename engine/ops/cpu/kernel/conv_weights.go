@@ -62,7 +62,8 @@ func (j weightGradJob) run(lo, hi int) {
 	w := newWorkspace()
 	defer w.release()
 	// Dot products run over several small examples at once.
-	together, unfoldedSize, dySize := 1, j.in*j.channelSize, j.groups*j.out*j.outSize
+	together, unfoldedSize := 1, j.in*j.channelSize
+	xSize, dySize := j.groups*j.in*j.inSize, j.groups*j.out*j.outSize
 	var transposed []float32
 	if j.tiled {
 		transposed = w.floats(min(j.outSize, depthBlock) * roundUp(j.out, active.lanes))
@@ -79,6 +80,9 @@ func (j weightGradJob) run(lo, hi int) {
 			for i := range examples {
 				j.unfold(unfolded[i*unfoldedSize:], j.x[(((example+i)*j.groups+group)*j.in+first)*j.inSize:], count)
 			}
+			next := example + examples
+			w.ahead.expect(block(j.x[next*xSize:], 0, examples*xSize), block(j.dy[next*dySize:], 0, examples*dySize),
+				float32(examples*j.groups)*j.products())
 			if j.tiled {
 				j.addByTiles(w, weights[first*j.sheets*j.out:], transposed, dy, unfolded, count)
 			} else {

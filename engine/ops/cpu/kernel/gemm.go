@@ -123,6 +123,9 @@ func (p *Product) byDots(w *workspace) {
 	for j := 0; j < p.N; j += dotColumns {
 		d.b, d.c.Data = p.B.from(0, j), p.C.from(0, j)
 		d.rows = w.evenly(min(dotColumns, p.N-j), p.B.ColStride)
+		if p.B.ColStride == p.K {
+			w.ahead.expect(block(d.b, 1, dotColumns*p.K), nil, float32(p.M*dotColumns*p.K))
+		}
 		w.dotProducts(&d)
 	}
 	p.finish()
@@ -151,6 +154,9 @@ func (p *Product) byTiles(w *workspace) {
 	for k := 0; k < p.K; k += depth {
 		terms := min(depth, p.K-k)
 		t.a, t.relu = p.A.at(0, k), p.Relu && k+terms == p.K
+		if p.B.RowStride == p.N {
+			w.ahead.expect(block(p.B.from(k, 0), 1, min(depth*p.N, 2*operandBlock)), nil, float32(p.M*terms)*float32(p.N))
+		}
 		for j := 0; j < p.N; j += width {
 			t.n, t.c = min(width, p.N-j), p.C.at(0, j)
 			if seed.Data != nil {
@@ -171,7 +177,7 @@ func (p *Product) byTiles(w *workspace) {
 // blocking says whether to pack B, and how many of its rows to take at a time.
 func (p *Product) blocking() (pack bool, depth int) {
 	scattered := p.B.RowStride > operandBlock/min(p.K, depthBlock)
-	pack = p.B.ColStride != 1 || p.B.RowStride > math.MaxInt32/depthBlock ||
+	pack = p.B.ColStride != 1 || scattered && p.N <= tileWidth() && p.M > len(active.tiles) || p.B.RowStride > math.MaxInt32/depthBlock ||
 		p.M > thinRows && (scattered || p.B.RowStride%active.lanes != 0 && p.N > active.lanes)
 	depth = depthBlock
 	if scattered && !pack {

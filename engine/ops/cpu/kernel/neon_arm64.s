@@ -130,52 +130,56 @@ l6:
 	MOVD tile_offsets+8(R0), R6
 	LSL $2, R6
 	ADD R5, R6
-	B l25
-l24:
-	MOVW (R5), R7
-	ADD R7<<2, R4, R8
+	MOVD tile_ahead(R0), R7
+	MOVD tile_aheadStep(R0), R8
+	B l27
+l26:
+	PRFM (R7), PLDL2KEEP
+	ADD R8, R7
+	MOVW (R5), R9
+	ADD R9<<2, R4, R10
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R8), R7
-	TBZ $2, R2, l30
-	FMOVQ (R7), F1
-l30:
-	TBZ $1, R2, l31
-	FMOVD.P 8(R7), F1
-	TBZ $0, R2, l32
-	VLD1 (R7), V1.S[2]
-	B l32
-l31:
-	TBZ $0, R2, l32
-	FMOVS (R7), F1
+	MOVD $(R10), R9
+	TBZ $2, R2, l32
+	FMOVQ (R9), F1
 l32:
+	TBZ $1, R2, l33
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l34
+	VLD1 (R9), V1.S[2]
+	B l34
+l33:
+	TBZ $0, R2, l34
+	FMOVS (R9), F1
+l34:
 	VLD1R (R1), [V2.S4]
 	VFMLA V1.S4, V2.S4, V0.S4
 	ADD R3, R1
 	ADD $4, R5
-l25:
+l27:
 	CMP R6, R5
-	BLT l24
+	BLT l26
 	MOVD tile_relu(R0), R1
-	CBZ R1, l35
+	CBZ R1, l37
 	VEOR V1.B16, V1.B16, V1.B16
 	FMAX_4S(0, 1, 0)
-l35:
+l37:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l40
+	TBZ $2, R2, l42
 	FMOVQ F0, (R0)
-l40:
-	TBZ $1, R2, l41
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l42
-	VST1 V0.S[2], (R0)
-	B l42
-l41:
-	TBZ $0, R2, l42
-	FMOVS F0, (R0)
 l42:
+	TBZ $1, R2, l43
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l44
+	VST1 V0.S[2], (R0)
+	B l44
+l43:
+	TBZ $0, R2, l44
+	FMOVS F0, (R0)
+l44:
 	ADD R3, R1
 	RET
 
@@ -230,57 +234,61 @@ l7:
 	MOVD tile_offsets+8(R0), R6
 	LSL $2, R6
 	ADD R5, R6
-	B l26
-l25:
-	MOVW (R5), R7
-	ADD R7<<2, R4, R8
-	FMOVQ (R8), F2
-	ADD R7<<2, R4, R8
+	MOVD tile_ahead(R0), R7
+	MOVD tile_aheadStep(R0), R8
+	B l28
+l27:
+	PRFM (R7), PLDL2KEEP
+	ADD R8, R7
+	MOVW (R5), R9
+	ADD R9<<2, R4, R10
+	FMOVQ (R10), F2
+	ADD R9<<2, R4, R10
 	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R8), R7
-	TBZ $2, R2, l33
-	FMOVQ (R7), F3
-l33:
-	TBZ $1, R2, l34
-	FMOVD.P 8(R7), F3
-	TBZ $0, R2, l35
-	VLD1 (R7), V3.S[2]
-	B l35
-l34:
-	TBZ $0, R2, l35
-	FMOVS (R7), F3
+	MOVD $16(R10), R9
+	TBZ $2, R2, l35
+	FMOVQ (R9), F3
 l35:
+	TBZ $1, R2, l36
+	FMOVD.P 8(R9), F3
+	TBZ $0, R2, l37
+	VLD1 (R9), V3.S[2]
+	B l37
+l36:
+	TBZ $0, R2, l37
+	FMOVS (R9), F3
+l37:
 	VLD1R (R1), [V4.S4]
 	VFMLA V2.S4, V4.S4, V0.S4
 	VFMLA V3.S4, V4.S4, V1.S4
 	ADD R3, R1
 	ADD $4, R5
-l26:
+l28:
 	CMP R6, R5
-	BLT l25
+	BLT l27
 	MOVD tile_relu(R0), R1
-	CBZ R1, l38
+	CBZ R1, l40
 	VEOR V2.B16, V2.B16, V2.B16
 	FMAX_4S(0, 2, 0)
 	FMAX_4S(1, 2, 1)
-l38:
+l40:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l43
+	TBZ $2, R2, l45
 	FMOVQ F1, (R0)
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l45
-	VST1 V1.S[2], (R0)
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS F1, (R0)
 l45:
+	TBZ $1, R2, l46
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l47
+	VST1 V1.S[2], (R0)
+	B l47
+l46:
+	TBZ $0, R2, l47
+	FMOVS F1, (R0)
+l47:
 	ADD R3, R1
 	RET
 
@@ -338,62 +346,66 @@ l8:
 	MOVD tile_offsets+8(R0), R6
 	LSL $2, R6
 	ADD R5, R6
-	B l27
-l26:
-	MOVW (R5), R7
-	ADD R7<<2, R4, R8
-	FMOVQ (R8), F3
-	ADD R7<<2, R4, R8
-	FMOVQ 16(R8), F4
-	ADD R7<<2, R4, R8
+	MOVD tile_ahead(R0), R7
+	MOVD tile_aheadStep(R0), R8
+	B l29
+l28:
+	PRFM (R7), PLDL2KEEP
+	ADD R8, R7
+	MOVW (R5), R9
+	ADD R9<<2, R4, R10
+	FMOVQ (R10), F3
+	ADD R9<<2, R4, R10
+	FMOVQ 16(R10), F4
+	ADD R9<<2, R4, R10
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R8), R7
-	TBZ $2, R2, l36
-	FMOVQ (R7), F5
-l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R7), F5
-	TBZ $0, R2, l38
-	VLD1 (R7), V5.S[2]
-	B l38
-l37:
-	TBZ $0, R2, l38
-	FMOVS (R7), F5
+	MOVD $32(R10), R9
+	TBZ $2, R2, l38
+	FMOVQ (R9), F5
 l38:
+	TBZ $1, R2, l39
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l40
+	VLD1 (R9), V5.S[2]
+	B l40
+l39:
+	TBZ $0, R2, l40
+	FMOVS (R9), F5
+l40:
 	VLD1R (R1), [V6.S4]
 	VFMLA V3.S4, V6.S4, V0.S4
 	VFMLA V4.S4, V6.S4, V1.S4
 	VFMLA V5.S4, V6.S4, V2.S4
 	ADD R3, R1
 	ADD $4, R5
-l27:
+l29:
 	CMP R6, R5
-	BLT l26
+	BLT l28
 	MOVD tile_relu(R0), R1
-	CBZ R1, l41
+	CBZ R1, l43
 	VEOR V3.B16, V3.B16, V3.B16
 	FMAX_4S(0, 3, 0)
 	FMAX_4S(1, 3, 1)
 	FMAX_4S(2, 3, 2)
-l41:
+l43:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l46
+	TBZ $2, R2, l48
 	FMOVQ F2, (R0)
-l46:
-	TBZ $1, R2, l47
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l48
-	VST1 V2.S[2], (R0)
-	B l48
-l47:
-	TBZ $0, R2, l48
-	FMOVS F2, (R0)
 l48:
+	TBZ $1, R2, l49
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l50
+	VST1 V2.S[2], (R0)
+	B l50
+l49:
+	TBZ $0, R2, l50
+	FMOVS F2, (R0)
+l50:
 	ADD R3, R1
 	RET
 
@@ -463,70 +475,74 @@ l7:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l30
-l29:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l32
+l31:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R9), R8
-	TBZ $2, R2, l35
-	FMOVQ (R8), F2
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R8), F2
-	TBZ $0, R2, l37
-	VLD1 (R8), V2.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R8), F2
+	MOVD $(R11), R10
+	TBZ $2, R2, l37
+	FMOVQ (R10), F2
 l37:
+	TBZ $1, R2, l38
+	FMOVD.P 8(R10), F2
+	TBZ $0, R2, l39
+	VLD1 (R10), V2.S[2]
+	B l39
+l38:
+	TBZ $0, R2, l39
+	FMOVS (R10), F2
+l39:
 	VLD1R (R1), [V3.S4]
 	VFMLA V2.S4, V3.S4, V0.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V3.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V3.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
 	ADD R4, R1
 	ADD $4, R6
-l30:
+l32:
 	CMP R7, R6
-	BLT l29
+	BLT l31
 	MOVD tile_relu(R0), R1
-	CBZ R1, l42
+	CBZ R1, l44
 	VEOR V2.B16, V2.B16, V2.B16
 	FMAX_4S(0, 2, 0)
 	FMAX_4S(1, 2, 1)
-l42:
+l44:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l47
+	TBZ $2, R2, l49
 	FMOVQ F0, (R0)
-l47:
-	TBZ $1, R2, l48
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l49
-	VST1 V0.S[2], (R0)
-	B l49
-l48:
-	TBZ $0, R2, l49
-	FMOVS F0, (R0)
 l49:
+	TBZ $1, R2, l50
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l51
+	VST1 V0.S[2], (R0)
+	B l51
+l50:
+	TBZ $0, R2, l51
+	FMOVS F0, (R0)
+l51:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l51
+	TBZ $2, R2, l53
 	FMOVQ F1, (R0)
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l53
-	VST1 V1.S[2], (R0)
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS F1, (R0)
 l53:
+	TBZ $1, R2, l54
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l55
+	VST1 V1.S[2], (R0)
+	B l55
+l54:
+	TBZ $0, R2, l55
+	FMOVS F1, (R0)
+l55:
 	ADD R3, R1
 	RET
 
@@ -602,78 +618,82 @@ l9:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l32
-l31:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
-	FMOVQ (R9), F4
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l34
+l33:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
+	FMOVQ (R11), F4
+	ADD R10<<2, R5, R11
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R9), R8
-	TBZ $2, R2, l39
-	FMOVQ (R8), F5
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R8), F5
-	TBZ $0, R2, l41
-	VLD1 (R8), V5.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R8), F5
+	MOVD $16(R11), R10
+	TBZ $2, R2, l41
+	FMOVQ (R10), F5
 l41:
+	TBZ $1, R2, l42
+	FMOVD.P 8(R10), F5
+	TBZ $0, R2, l43
+	VLD1 (R10), V5.S[2]
+	B l43
+l42:
+	TBZ $0, R2, l43
+	FMOVS (R10), F5
+l43:
 	VLD1R (R1), [V6.S4]
 	VFMLA V4.S4, V6.S4, V0.S4
 	VFMLA V5.S4, V6.S4, V1.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V6.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V6.S4]
 	VFMLA V4.S4, V6.S4, V2.S4
 	VFMLA V5.S4, V6.S4, V3.S4
 	ADD R4, R1
 	ADD $4, R6
-l32:
+l34:
 	CMP R7, R6
-	BLT l31
+	BLT l33
 	MOVD tile_relu(R0), R1
-	CBZ R1, l46
+	CBZ R1, l48
 	VEOR V4.B16, V4.B16, V4.B16
 	FMAX_4S(0, 4, 0)
 	FMAX_4S(1, 4, 1)
 	FMAX_4S(2, 4, 2)
 	FMAX_4S(3, 4, 3)
-l46:
+l48:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l51
+	TBZ $2, R2, l53
 	FMOVQ F1, (R0)
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l53
-	VST1 V1.S[2], (R0)
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS F1, (R0)
 l53:
+	TBZ $1, R2, l54
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l55
+	VST1 V1.S[2], (R0)
+	B l55
+l54:
+	TBZ $0, R2, l55
+	FMOVS F1, (R0)
+l55:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l55
+	TBZ $2, R2, l57
 	FMOVQ F3, (R0)
-l55:
-	TBZ $1, R2, l56
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l57
-	VST1 V3.S[2], (R0)
-	B l57
-l56:
-	TBZ $0, R2, l57
-	FMOVS F3, (R0)
 l57:
+	TBZ $1, R2, l58
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l59
+	VST1 V3.S[2], (R0)
+	B l59
+l58:
+	TBZ $0, R2, l59
+	FMOVS F3, (R0)
+l59:
 	ADD R3, R1
 	RET
 
@@ -755,44 +775,48 @@ l11:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l34
-l33:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
-	FMOVQ (R9), F6
-	ADD R8<<2, R5, R9
-	FMOVQ 16(R9), F7
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l36
+l35:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
+	FMOVQ (R11), F6
+	ADD R10<<2, R5, R11
+	FMOVQ 16(R11), F7
+	ADD R10<<2, R5, R11
 	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R9), R8
-	TBZ $2, R2, l43
-	FMOVQ (R8), F8
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R8), F8
-	TBZ $0, R2, l45
-	VLD1 (R8), V8.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R8), F8
+	MOVD $32(R11), R10
+	TBZ $2, R2, l45
+	FMOVQ (R10), F8
 l45:
+	TBZ $1, R2, l46
+	FMOVD.P 8(R10), F8
+	TBZ $0, R2, l47
+	VLD1 (R10), V8.S[2]
+	B l47
+l46:
+	TBZ $0, R2, l47
+	FMOVS (R10), F8
+l47:
 	VLD1R (R1), [V9.S4]
 	VFMLA V6.S4, V9.S4, V0.S4
 	VFMLA V7.S4, V9.S4, V1.S4
 	VFMLA V8.S4, V9.S4, V2.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V9.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V9.S4]
 	VFMLA V6.S4, V9.S4, V3.S4
 	VFMLA V7.S4, V9.S4, V4.S4
 	VFMLA V8.S4, V9.S4, V5.S4
 	ADD R4, R1
 	ADD $4, R6
-l34:
+l36:
 	CMP R7, R6
-	BLT l33
+	BLT l35
 	MOVD tile_relu(R0), R1
-	CBZ R1, l50
+	CBZ R1, l52
 	VEOR V6.B16, V6.B16, V6.B16
 	FMAX_4S(0, 6, 0)
 	FMAX_4S(1, 6, 1)
@@ -800,41 +824,41 @@ l34:
 	FMAX_4S(3, 6, 3)
 	FMAX_4S(4, 6, 4)
 	FMAX_4S(5, 6, 5)
-l50:
+l52:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l55
+	TBZ $2, R2, l57
 	FMOVQ F2, (R0)
-l55:
-	TBZ $1, R2, l56
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l57
-	VST1 V2.S[2], (R0)
-	B l57
-l56:
-	TBZ $0, R2, l57
-	FMOVS F2, (R0)
 l57:
+	TBZ $1, R2, l58
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l59
+	VST1 V2.S[2], (R0)
+	B l59
+l58:
+	TBZ $0, R2, l59
+	FMOVS F2, (R0)
+l59:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l59
+	TBZ $2, R2, l61
 	FMOVQ F5, (R0)
-l59:
-	TBZ $1, R2, l60
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l61
-	VST1 V5.S[2], (R0)
-	B l61
-l60:
-	TBZ $0, R2, l61
-	FMOVS F5, (R0)
 l61:
+	TBZ $1, R2, l62
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l63
+	VST1 V5.S[2], (R0)
+	B l63
+l62:
+	TBZ $0, R2, l63
+	FMOVS F5, (R0)
+l63:
 	ADD R3, R1
 	RET
 
@@ -922,88 +946,92 @@ l8:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l35
-l34:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l37
+l36:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
 	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R9), R8
-	TBZ $2, R2, l40
-	FMOVQ (R8), F3
-l40:
-	TBZ $1, R2, l41
-	FMOVD.P 8(R8), F3
-	TBZ $0, R2, l42
-	VLD1 (R8), V3.S[2]
-	B l42
-l41:
-	TBZ $0, R2, l42
-	FMOVS (R8), F3
+	MOVD $(R11), R10
+	TBZ $2, R2, l42
+	FMOVQ (R10), F3
 l42:
+	TBZ $1, R2, l43
+	FMOVD.P 8(R10), F3
+	TBZ $0, R2, l44
+	VLD1 (R10), V3.S[2]
+	B l44
+l43:
+	TBZ $0, R2, l44
+	FMOVS (R10), F3
+l44:
 	VLD1R (R1), [V4.S4]
 	VFMLA V3.S4, V4.S4, V0.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V4.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V4.S4]
 	VFMLA V3.S4, V4.S4, V1.S4
-	ADD R3<<1, R1, R8
-	VLD1R (R8), [V4.S4]
+	ADD R3<<1, R1, R10
+	VLD1R (R10), [V4.S4]
 	VFMLA V3.S4, V4.S4, V2.S4
 	ADD R4, R1
 	ADD $4, R6
-l35:
+l37:
 	CMP R7, R6
-	BLT l34
+	BLT l36
 	MOVD tile_relu(R0), R1
-	CBZ R1, l49
+	CBZ R1, l51
 	VEOR V3.B16, V3.B16, V3.B16
 	FMAX_4S(0, 3, 0)
 	FMAX_4S(1, 3, 1)
 	FMAX_4S(2, 3, 2)
-l49:
+l51:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l54
+	TBZ $2, R2, l56
 	FMOVQ F0, (R0)
-l54:
-	TBZ $1, R2, l55
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l56
-	VST1 V0.S[2], (R0)
-	B l56
-l55:
-	TBZ $0, R2, l56
-	FMOVS F0, (R0)
 l56:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l58
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l57
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l58
+	VST1 V0.S[2], (R0)
+	B l58
+l57:
+	TBZ $0, R2, l58
+	FMOVS F0, (R0)
 l58:
-	TBZ $1, R2, l59
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l60
-	VST1 V1.S[2], (R0)
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS F1, (R0)
-l60:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l62
-	FMOVQ F2, (R0)
+	TBZ $2, R2, l60
+	FMOVQ F1, (R0)
+l60:
+	TBZ $1, R2, l61
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l62
+	VST1 V1.S[2], (R0)
+	B l62
+l61:
+	TBZ $0, R2, l62
+	FMOVS F1, (R0)
 l62:
-	TBZ $1, R2, l63
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l64
-	VST1 V2.S[2], (R0)
-	B l64
-l63:
-	TBZ $0, R2, l64
-	FMOVS F2, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l64
+	FMOVQ F2, (R0)
 l64:
+	TBZ $1, R2, l65
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l66
+	VST1 V2.S[2], (R0)
+	B l66
+l65:
+	TBZ $0, R2, l66
+	FMOVS F2, (R0)
+l66:
 	ADD R3, R1
 	RET
 
@@ -1100,44 +1128,48 @@ l11:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l38
-l37:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
-	FMOVQ (R9), F6
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l40
+l39:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
+	FMOVQ (R11), F6
+	ADD R10<<2, R5, R11
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R9), R8
-	TBZ $2, R2, l45
-	FMOVQ (R8), F7
-l45:
-	TBZ $1, R2, l46
-	FMOVD.P 8(R8), F7
-	TBZ $0, R2, l47
-	VLD1 (R8), V7.S[2]
-	B l47
-l46:
-	TBZ $0, R2, l47
-	FMOVS (R8), F7
+	MOVD $16(R11), R10
+	TBZ $2, R2, l47
+	FMOVQ (R10), F7
 l47:
+	TBZ $1, R2, l48
+	FMOVD.P 8(R10), F7
+	TBZ $0, R2, l49
+	VLD1 (R10), V7.S[2]
+	B l49
+l48:
+	TBZ $0, R2, l49
+	FMOVS (R10), F7
+l49:
 	VLD1R (R1), [V8.S4]
 	VFMLA V6.S4, V8.S4, V0.S4
 	VFMLA V7.S4, V8.S4, V1.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V8.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V8.S4]
 	VFMLA V6.S4, V8.S4, V2.S4
 	VFMLA V7.S4, V8.S4, V3.S4
-	ADD R3<<1, R1, R8
-	VLD1R (R8), [V8.S4]
+	ADD R3<<1, R1, R10
+	VLD1R (R10), [V8.S4]
 	VFMLA V6.S4, V8.S4, V4.S4
 	VFMLA V7.S4, V8.S4, V5.S4
 	ADD R4, R1
 	ADD $4, R6
-l38:
+l40:
 	CMP R7, R6
-	BLT l37
+	BLT l39
 	MOVD tile_relu(R0), R1
-	CBZ R1, l54
+	CBZ R1, l56
 	VEOR V6.B16, V6.B16, V6.B16
 	FMAX_4S(0, 6, 0)
 	FMAX_4S(1, 6, 1)
@@ -1145,54 +1177,54 @@ l38:
 	FMAX_4S(3, 6, 3)
 	FMAX_4S(4, 6, 4)
 	FMAX_4S(5, 6, 5)
-l54:
+l56:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l59
+	TBZ $2, R2, l61
 	FMOVQ F1, (R0)
-l59:
-	TBZ $1, R2, l60
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l61
-	VST1 V1.S[2], (R0)
-	B l61
-l60:
-	TBZ $0, R2, l61
-	FMOVS F1, (R0)
 l61:
+	TBZ $1, R2, l62
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l63
+	VST1 V1.S[2], (R0)
+	B l63
+l62:
+	TBZ $0, R2, l63
+	FMOVS F1, (R0)
+l63:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l63
+	TBZ $2, R2, l65
 	FMOVQ F3, (R0)
-l63:
-	TBZ $1, R2, l64
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l65
-	VST1 V3.S[2], (R0)
-	B l65
-l64:
-	TBZ $0, R2, l65
-	FMOVS F3, (R0)
 l65:
+	TBZ $1, R2, l66
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l67
+	VST1 V3.S[2], (R0)
+	B l67
+l66:
+	TBZ $0, R2, l67
+	FMOVS F3, (R0)
+l67:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l67
+	TBZ $2, R2, l69
 	FMOVQ F5, (R0)
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l69
-	VST1 V5.S[2], (R0)
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS F5, (R0)
 l69:
+	TBZ $1, R2, l70
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l71
+	VST1 V5.S[2], (R0)
+	B l71
+l70:
+	TBZ $0, R2, l71
+	FMOVS F5, (R0)
+l71:
 	ADD R3, R1
 	RET
 
@@ -1298,49 +1330,53 @@ l14:
 	MOVD tile_offsets+8(R0), R7
 	LSL $2, R7
 	ADD R6, R7
-	B l41
-l40:
-	MOVW (R6), R8
-	ADD R8<<2, R5, R9
-	FMOVQ (R9), F9
-	ADD R8<<2, R5, R9
-	FMOVQ 16(R9), F10
-	ADD R8<<2, R5, R9
+	MOVD tile_ahead(R0), R8
+	MOVD tile_aheadStep(R0), R9
+	B l43
+l42:
+	PRFM (R8), PLDL2KEEP
+	ADD R9, R8
+	MOVW (R6), R10
+	ADD R10<<2, R5, R11
+	FMOVQ (R11), F9
+	ADD R10<<2, R5, R11
+	FMOVQ 16(R11), F10
+	ADD R10<<2, R5, R11
 	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R9), R8
-	TBZ $2, R2, l50
-	FMOVQ (R8), F11
-l50:
-	TBZ $1, R2, l51
-	FMOVD.P 8(R8), F11
-	TBZ $0, R2, l52
-	VLD1 (R8), V11.S[2]
-	B l52
-l51:
-	TBZ $0, R2, l52
-	FMOVS (R8), F11
+	MOVD $32(R11), R10
+	TBZ $2, R2, l52
+	FMOVQ (R10), F11
 l52:
+	TBZ $1, R2, l53
+	FMOVD.P 8(R10), F11
+	TBZ $0, R2, l54
+	VLD1 (R10), V11.S[2]
+	B l54
+l53:
+	TBZ $0, R2, l54
+	FMOVS (R10), F11
+l54:
 	VLD1R (R1), [V12.S4]
 	VFMLA V9.S4, V12.S4, V0.S4
 	VFMLA V10.S4, V12.S4, V1.S4
 	VFMLA V11.S4, V12.S4, V2.S4
-	ADD R3<<0, R1, R8
-	VLD1R (R8), [V12.S4]
+	ADD R3<<0, R1, R10
+	VLD1R (R10), [V12.S4]
 	VFMLA V9.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V12.S4, V4.S4
 	VFMLA V11.S4, V12.S4, V5.S4
-	ADD R3<<1, R1, R8
-	VLD1R (R8), [V12.S4]
+	ADD R3<<1, R1, R10
+	VLD1R (R10), [V12.S4]
 	VFMLA V9.S4, V12.S4, V6.S4
 	VFMLA V10.S4, V12.S4, V7.S4
 	VFMLA V11.S4, V12.S4, V8.S4
 	ADD R4, R1
 	ADD $4, R6
-l41:
+l43:
 	CMP R7, R6
-	BLT l40
+	BLT l42
 	MOVD tile_relu(R0), R1
-	CBZ R1, l59
+	CBZ R1, l61
 	VEOR V9.B16, V9.B16, V9.B16
 	FMAX_4S(0, 9, 0)
 	FMAX_4S(1, 9, 1)
@@ -1351,57 +1387,57 @@ l41:
 	FMAX_4S(6, 9, 6)
 	FMAX_4S(7, 9, 7)
 	FMAX_4S(8, 9, 8)
-l59:
+l61:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l64
+	TBZ $2, R2, l66
 	FMOVQ F2, (R0)
-l64:
-	TBZ $1, R2, l65
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l66
-	VST1 V2.S[2], (R0)
-	B l66
-l65:
-	TBZ $0, R2, l66
-	FMOVS F2, (R0)
 l66:
+	TBZ $1, R2, l67
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l68
+	VST1 V2.S[2], (R0)
+	B l68
+l67:
+	TBZ $0, R2, l68
+	FMOVS F2, (R0)
+l68:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l68
+	TBZ $2, R2, l70
 	FMOVQ F5, (R0)
-l68:
-	TBZ $1, R2, l69
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l70
-	VST1 V5.S[2], (R0)
-	B l70
-l69:
-	TBZ $0, R2, l70
-	FMOVS F5, (R0)
 l70:
+	TBZ $1, R2, l71
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l72
+	VST1 V5.S[2], (R0)
+	B l72
+l71:
+	TBZ $0, R2, l72
+	FMOVS F5, (R0)
+l72:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l72
+	TBZ $2, R2, l74
 	FMOVQ F8, (R0)
-l72:
-	TBZ $1, R2, l73
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l74
-	VST1 V8.S[2], (R0)
-	B l74
-l73:
-	TBZ $0, R2, l74
-	FMOVS F8, (R0)
 l74:
+	TBZ $1, R2, l75
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l76
+	VST1 V8.S[2], (R0)
+	B l76
+l75:
+	TBZ $0, R2, l76
+	FMOVS F8, (R0)
+l76:
 	ADD R3, R1
 	RET
 
@@ -1511,106 +1547,110 @@ l9:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l41
-l40:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l43
+l42:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R10), R9
-	TBZ $2, R2, l46
-	FMOVQ (R9), F4
-l46:
-	TBZ $1, R2, l47
-	FMOVD.P 8(R9), F4
-	TBZ $0, R2, l48
-	VLD1 (R9), V4.S[2]
-	B l48
-l47:
-	TBZ $0, R2, l48
-	FMOVS (R9), F4
+	MOVD $(R12), R11
+	TBZ $2, R2, l48
+	FMOVQ (R11), F4
 l48:
+	TBZ $1, R2, l49
+	FMOVD.P 8(R11), F4
+	TBZ $0, R2, l50
+	VLD1 (R11), V4.S[2]
+	B l50
+l49:
+	TBZ $0, R2, l50
+	FMOVS (R11), F4
+l50:
 	VLD1R (R1), [V5.S4]
 	VFMLA V4.S4, V5.S4, V0.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V5.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V5.S4]
 	VFMLA V4.S4, V5.S4, V1.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V5.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V5.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
 	VLD1R (R4), [V5.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l41:
+l43:
 	CMP R8, R7
-	BLT l40
+	BLT l42
 	MOVD tile_relu(R0), R1
-	CBZ R1, l56
+	CBZ R1, l58
 	VEOR V4.B16, V4.B16, V4.B16
 	FMAX_4S(0, 4, 0)
 	FMAX_4S(1, 4, 1)
 	FMAX_4S(2, 4, 2)
 	FMAX_4S(3, 4, 3)
-l56:
+l58:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l61
+	TBZ $2, R2, l63
 	FMOVQ F0, (R0)
-l61:
-	TBZ $1, R2, l62
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l63
-	VST1 V0.S[2], (R0)
-	B l63
-l62:
-	TBZ $0, R2, l63
-	FMOVS F0, (R0)
 l63:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l65
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l64
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l65
+	VST1 V0.S[2], (R0)
+	B l65
+l64:
+	TBZ $0, R2, l65
+	FMOVS F0, (R0)
 l65:
-	TBZ $1, R2, l66
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l67
-	VST1 V1.S[2], (R0)
-	B l67
-l66:
-	TBZ $0, R2, l67
-	FMOVS F1, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l67
+	FMOVQ F1, (R0)
 l67:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l69
-	FMOVQ F2, (R0)
+	TBZ $1, R2, l68
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l69
+	VST1 V1.S[2], (R0)
+	B l69
+l68:
+	TBZ $0, R2, l69
+	FMOVS F1, (R0)
 l69:
-	TBZ $1, R2, l70
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l71
-	VST1 V2.S[2], (R0)
-	B l71
-l70:
-	TBZ $0, R2, l71
-	FMOVS F2, (R0)
-l71:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l73
-	FMOVQ F3, (R0)
+	TBZ $2, R2, l71
+	FMOVQ F2, (R0)
+l71:
+	TBZ $1, R2, l72
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l73
+	VST1 V2.S[2], (R0)
+	B l73
+l72:
+	TBZ $0, R2, l73
+	FMOVS F2, (R0)
 l73:
-	TBZ $1, R2, l74
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l75
-	VST1 V3.S[2], (R0)
-	B l75
-l74:
-	TBZ $0, R2, l75
-	FMOVS F3, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l75
+	FMOVQ F3, (R0)
 l75:
+	TBZ $1, R2, l76
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l77
+	VST1 V3.S[2], (R0)
+	B l77
+l76:
+	TBZ $0, R2, l77
+	FMOVS F3, (R0)
+l77:
 	ADD R3, R1
 	RET
 
@@ -1732,35 +1772,39 @@ l13:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l45
-l44:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F8
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l47
+l46:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F8
+	ADD R11<<2, R6, R12
 	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R10), R9
-	TBZ $2, R2, l52
-	FMOVQ (R9), F9
-l52:
-	TBZ $1, R2, l53
-	FMOVD.P 8(R9), F9
-	TBZ $0, R2, l54
-	VLD1 (R9), V9.S[2]
-	B l54
-l53:
-	TBZ $0, R2, l54
-	FMOVS (R9), F9
+	MOVD $16(R12), R11
+	TBZ $2, R2, l54
+	FMOVQ (R11), F9
 l54:
+	TBZ $1, R2, l55
+	FMOVD.P 8(R11), F9
+	TBZ $0, R2, l56
+	VLD1 (R11), V9.S[2]
+	B l56
+l55:
+	TBZ $0, R2, l56
+	FMOVS (R11), F9
+l56:
 	VLD1R (R1), [V10.S4]
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V9.S4, V10.S4, V1.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V10.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V10.S4]
 	VFMLA V8.S4, V10.S4, V2.S4
 	VFMLA V9.S4, V10.S4, V3.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V10.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V10.S4]
 	VFMLA V8.S4, V10.S4, V4.S4
 	VFMLA V9.S4, V10.S4, V5.S4
 	VLD1R (R4), [V10.S4]
@@ -1769,11 +1813,11 @@ l54:
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l45:
+l47:
 	CMP R8, R7
-	BLT l44
+	BLT l46
 	MOVD tile_relu(R0), R1
-	CBZ R1, l62
+	CBZ R1, l64
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -1783,69 +1827,69 @@ l45:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l62:
+l64:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l67
+	TBZ $2, R2, l69
 	FMOVQ F1, (R0)
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l69
-	VST1 V1.S[2], (R0)
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS F1, (R0)
 l69:
+	TBZ $1, R2, l70
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l71
+	VST1 V1.S[2], (R0)
+	B l71
+l70:
+	TBZ $0, R2, l71
+	FMOVS F1, (R0)
+l71:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l71
+	TBZ $2, R2, l73
 	FMOVQ F3, (R0)
-l71:
-	TBZ $1, R2, l72
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l73
-	VST1 V3.S[2], (R0)
-	B l73
-l72:
-	TBZ $0, R2, l73
-	FMOVS F3, (R0)
 l73:
+	TBZ $1, R2, l74
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l75
+	VST1 V3.S[2], (R0)
+	B l75
+l74:
+	TBZ $0, R2, l75
+	FMOVS F3, (R0)
+l75:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l75
+	TBZ $2, R2, l77
 	FMOVQ F5, (R0)
-l75:
-	TBZ $1, R2, l76
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l77
-	VST1 V5.S[2], (R0)
-	B l77
-l76:
-	TBZ $0, R2, l77
-	FMOVS F5, (R0)
 l77:
+	TBZ $1, R2, l78
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l79
+	VST1 V5.S[2], (R0)
+	B l79
+l78:
+	TBZ $0, R2, l79
+	FMOVS F5, (R0)
+l79:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l79
+	TBZ $2, R2, l81
 	FMOVQ F7, (R0)
-l79:
-	TBZ $1, R2, l80
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l81
-	VST1 V7.S[2], (R0)
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS F7, (R0)
 l81:
+	TBZ $1, R2, l82
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l83
+	VST1 V7.S[2], (R0)
+	B l83
+l82:
+	TBZ $0, R2, l83
+	FMOVS F7, (R0)
+l83:
 	ADD R3, R1
 	RET
 
@@ -1979,39 +2023,43 @@ l17:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l49
-l48:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F12
-	ADD R9<<2, R6, R10
-	FMOVQ 16(R10), F13
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l51
+l50:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F12
+	ADD R11<<2, R6, R12
+	FMOVQ 16(R12), F13
+	ADD R11<<2, R6, R12
 	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R10), R9
-	TBZ $2, R2, l58
-	FMOVQ (R9), F14
-l58:
-	TBZ $1, R2, l59
-	FMOVD.P 8(R9), F14
-	TBZ $0, R2, l60
-	VLD1 (R9), V14.S[2]
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS (R9), F14
+	MOVD $32(R12), R11
+	TBZ $2, R2, l60
+	FMOVQ (R11), F14
 l60:
+	TBZ $1, R2, l61
+	FMOVD.P 8(R11), F14
+	TBZ $0, R2, l62
+	VLD1 (R11), V14.S[2]
+	B l62
+l61:
+	TBZ $0, R2, l62
+	FMOVS (R11), F14
+l62:
 	VLD1R (R1), [V15.S4]
 	VFMLA V12.S4, V15.S4, V0.S4
 	VFMLA V13.S4, V15.S4, V1.S4
 	VFMLA V14.S4, V15.S4, V2.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V15.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V15.S4]
 	VFMLA V12.S4, V15.S4, V3.S4
 	VFMLA V13.S4, V15.S4, V4.S4
 	VFMLA V14.S4, V15.S4, V5.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V15.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V15.S4]
 	VFMLA V12.S4, V15.S4, V6.S4
 	VFMLA V13.S4, V15.S4, V7.S4
 	VFMLA V14.S4, V15.S4, V8.S4
@@ -2022,11 +2070,11 @@ l60:
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l49:
+l51:
 	CMP R8, R7
-	BLT l48
+	BLT l50
 	MOVD tile_relu(R0), R1
-	CBZ R1, l68
+	CBZ R1, l70
 	VEOR V12.B16, V12.B16, V12.B16
 	FMAX_4S(0, 12, 0)
 	FMAX_4S(1, 12, 1)
@@ -2040,73 +2088,73 @@ l49:
 	FMAX_4S(9, 12, 9)
 	FMAX_4S(10, 12, 10)
 	FMAX_4S(11, 12, 11)
-l68:
+l70:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l73
+	TBZ $2, R2, l75
 	FMOVQ F2, (R0)
-l73:
-	TBZ $1, R2, l74
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l75
-	VST1 V2.S[2], (R0)
-	B l75
-l74:
-	TBZ $0, R2, l75
-	FMOVS F2, (R0)
 l75:
+	TBZ $1, R2, l76
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l77
+	VST1 V2.S[2], (R0)
+	B l77
+l76:
+	TBZ $0, R2, l77
+	FMOVS F2, (R0)
+l77:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l77
+	TBZ $2, R2, l79
 	FMOVQ F5, (R0)
-l77:
-	TBZ $1, R2, l78
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l79
-	VST1 V5.S[2], (R0)
-	B l79
-l78:
-	TBZ $0, R2, l79
-	FMOVS F5, (R0)
 l79:
+	TBZ $1, R2, l80
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l81
+	VST1 V5.S[2], (R0)
+	B l81
+l80:
+	TBZ $0, R2, l81
+	FMOVS F5, (R0)
+l81:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l81
+	TBZ $2, R2, l83
 	FMOVQ F8, (R0)
-l81:
-	TBZ $1, R2, l82
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l83
-	VST1 V8.S[2], (R0)
-	B l83
-l82:
-	TBZ $0, R2, l83
-	FMOVS F8, (R0)
 l83:
+	TBZ $1, R2, l84
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l85
+	VST1 V8.S[2], (R0)
+	B l85
+l84:
+	TBZ $0, R2, l85
+	FMOVS F8, (R0)
+l85:
 	ADD R3, R1
 	FMOVQ F9, (R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l85
+	TBZ $2, R2, l87
 	FMOVQ F11, (R0)
-l85:
-	TBZ $1, R2, l86
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l87
-	VST1 V11.S[2], (R0)
-	B l87
-l86:
-	TBZ $0, R2, l87
-	FMOVS F11, (R0)
 l87:
+	TBZ $1, R2, l88
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l89
+	VST1 V11.S[2], (R0)
+	B l89
+l88:
+	TBZ $0, R2, l89
+	FMOVS F11, (R0)
+l89:
 	ADD R3, R1
 	RET
 
@@ -2234,124 +2282,128 @@ l10:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l46
-l45:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l48
+l47:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R10), R9
-	TBZ $2, R2, l51
-	FMOVQ (R9), F5
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l53
-	VLD1 (R9), V5.S[2]
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS (R9), F5
+	MOVD $(R12), R11
+	TBZ $2, R2, l53
+	FMOVQ (R11), F5
 l53:
+	TBZ $1, R2, l54
+	FMOVD.P 8(R11), F5
+	TBZ $0, R2, l55
+	VLD1 (R11), V5.S[2]
+	B l55
+l54:
+	TBZ $0, R2, l55
+	FMOVS (R11), F5
+l55:
 	VLD1R (R1), [V6.S4]
 	VFMLA V5.S4, V6.S4, V0.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V6.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V6.S4]
 	VFMLA V5.S4, V6.S4, V1.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V6.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V6.S4]
 	VFMLA V5.S4, V6.S4, V2.S4
 	VLD1R (R4), [V6.S4]
 	VFMLA V5.S4, V6.S4, V3.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V6.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V6.S4]
 	VFMLA V5.S4, V6.S4, V4.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l46:
+l48:
 	CMP R8, R7
-	BLT l45
+	BLT l47
 	MOVD tile_relu(R0), R1
-	CBZ R1, l63
+	CBZ R1, l65
 	VEOR V5.B16, V5.B16, V5.B16
 	FMAX_4S(0, 5, 0)
 	FMAX_4S(1, 5, 1)
 	FMAX_4S(2, 5, 2)
 	FMAX_4S(3, 5, 3)
 	FMAX_4S(4, 5, 4)
-l63:
+l65:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l68
+	TBZ $2, R2, l70
 	FMOVQ F0, (R0)
-l68:
-	TBZ $1, R2, l69
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l70
-	VST1 V0.S[2], (R0)
-	B l70
-l69:
-	TBZ $0, R2, l70
-	FMOVS F0, (R0)
 l70:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l72
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l71
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l72
+	VST1 V0.S[2], (R0)
+	B l72
+l71:
+	TBZ $0, R2, l72
+	FMOVS F0, (R0)
 l72:
-	TBZ $1, R2, l73
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l74
-	VST1 V1.S[2], (R0)
-	B l74
-l73:
-	TBZ $0, R2, l74
-	FMOVS F1, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l74
+	FMOVQ F1, (R0)
 l74:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l76
-	FMOVQ F2, (R0)
+	TBZ $1, R2, l75
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l76
+	VST1 V1.S[2], (R0)
+	B l76
+l75:
+	TBZ $0, R2, l76
+	FMOVS F1, (R0)
 l76:
-	TBZ $1, R2, l77
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l78
-	VST1 V2.S[2], (R0)
-	B l78
-l77:
-	TBZ $0, R2, l78
-	FMOVS F2, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l78
+	FMOVQ F2, (R0)
 l78:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l80
-	FMOVQ F3, (R0)
+	TBZ $1, R2, l79
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l80
+	VST1 V2.S[2], (R0)
+	B l80
+l79:
+	TBZ $0, R2, l80
+	FMOVS F2, (R0)
 l80:
-	TBZ $1, R2, l81
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l82
-	VST1 V3.S[2], (R0)
-	B l82
-l81:
-	TBZ $0, R2, l82
-	FMOVS F3, (R0)
-l82:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l84
-	FMOVQ F4, (R0)
+	TBZ $2, R2, l82
+	FMOVQ F3, (R0)
+l82:
+	TBZ $1, R2, l83
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l84
+	VST1 V3.S[2], (R0)
+	B l84
+l83:
+	TBZ $0, R2, l84
+	FMOVS F3, (R0)
 l84:
-	TBZ $1, R2, l85
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l86
-	VST1 V4.S[2], (R0)
-	B l86
-l85:
-	TBZ $0, R2, l86
-	FMOVS F4, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l86
+	FMOVQ F4, (R0)
 l86:
+	TBZ $1, R2, l87
+	FMOVD.P F4, 8(R0)
+	TBZ $0, R2, l88
+	VST1 V4.S[2], (R0)
+	B l88
+l87:
+	TBZ $0, R2, l88
+	FMOVS F4, (R0)
+l88:
 	ADD R3, R1
 	RET
 
@@ -2494,52 +2546,56 @@ l15:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l51
-l50:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F10
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l53
+l52:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F10
+	ADD R11<<2, R6, R12
 	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $16(R10), R9
-	TBZ $2, R2, l58
-	FMOVQ (R9), F11
-l58:
-	TBZ $1, R2, l59
-	FMOVD.P 8(R9), F11
-	TBZ $0, R2, l60
-	VLD1 (R9), V11.S[2]
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS (R9), F11
+	MOVD $16(R12), R11
+	TBZ $2, R2, l60
+	FMOVQ (R11), F11
 l60:
+	TBZ $1, R2, l61
+	FMOVD.P 8(R11), F11
+	TBZ $0, R2, l62
+	VLD1 (R11), V11.S[2]
+	B l62
+l61:
+	TBZ $0, R2, l62
+	FMOVS (R11), F11
+l62:
 	VLD1R (R1), [V12.S4]
 	VFMLA V10.S4, V12.S4, V0.S4
 	VFMLA V11.S4, V12.S4, V1.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V12.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V12.S4]
 	VFMLA V10.S4, V12.S4, V2.S4
 	VFMLA V11.S4, V12.S4, V3.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V12.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V12.S4]
 	VFMLA V10.S4, V12.S4, V4.S4
 	VFMLA V11.S4, V12.S4, V5.S4
 	VLD1R (R4), [V12.S4]
 	VFMLA V10.S4, V12.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V7.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V12.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V12.S4]
 	VFMLA V10.S4, V12.S4, V8.S4
 	VFMLA V11.S4, V12.S4, V9.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l51:
+l53:
 	CMP R8, R7
-	BLT l50
+	BLT l52
 	MOVD tile_relu(R0), R1
-	CBZ R1, l70
+	CBZ R1, l72
 	VEOR V10.B16, V10.B16, V10.B16
 	FMAX_4S(0, 10, 0)
 	FMAX_4S(1, 10, 1)
@@ -2551,84 +2607,84 @@ l51:
 	FMAX_4S(7, 10, 7)
 	FMAX_4S(8, 10, 8)
 	FMAX_4S(9, 10, 9)
-l70:
+l72:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l75
+	TBZ $2, R2, l77
 	FMOVQ F1, (R0)
-l75:
-	TBZ $1, R2, l76
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l77
-	VST1 V1.S[2], (R0)
-	B l77
-l76:
-	TBZ $0, R2, l77
-	FMOVS F1, (R0)
 l77:
+	TBZ $1, R2, l78
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l79
+	VST1 V1.S[2], (R0)
+	B l79
+l78:
+	TBZ $0, R2, l79
+	FMOVS F1, (R0)
+l79:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l79
+	TBZ $2, R2, l81
 	FMOVQ F3, (R0)
-l79:
-	TBZ $1, R2, l80
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l81
-	VST1 V3.S[2], (R0)
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS F3, (R0)
 l81:
+	TBZ $1, R2, l82
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l83
+	VST1 V3.S[2], (R0)
+	B l83
+l82:
+	TBZ $0, R2, l83
+	FMOVS F3, (R0)
+l83:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l83
+	TBZ $2, R2, l85
 	FMOVQ F5, (R0)
-l83:
-	TBZ $1, R2, l84
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l85
-	VST1 V5.S[2], (R0)
-	B l85
-l84:
-	TBZ $0, R2, l85
-	FMOVS F5, (R0)
 l85:
+	TBZ $1, R2, l86
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l87
+	VST1 V5.S[2], (R0)
+	B l87
+l86:
+	TBZ $0, R2, l87
+	FMOVS F5, (R0)
+l87:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l87
+	TBZ $2, R2, l89
 	FMOVQ F7, (R0)
-l87:
-	TBZ $1, R2, l88
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l89
-	VST1 V7.S[2], (R0)
-	B l89
-l88:
-	TBZ $0, R2, l89
-	FMOVS F7, (R0)
 l89:
+	TBZ $1, R2, l90
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l91
+	VST1 V7.S[2], (R0)
+	B l91
+l90:
+	TBZ $0, R2, l91
+	FMOVS F7, (R0)
+l91:
 	ADD R3, R1
 	FMOVQ F8, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l91
+	TBZ $2, R2, l93
 	FMOVQ F9, (R0)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V9.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F9, (R0)
 l93:
+	TBZ $1, R2, l94
+	FMOVD.P F9, 8(R0)
+	TBZ $0, R2, l95
+	VST1 V9.S[2], (R0)
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS F9, (R0)
+l95:
 	ADD R3, R1
 	RET
 
@@ -2786,39 +2842,43 @@ l20:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l56
-l55:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F15
-	ADD R9<<2, R6, R10
-	FMOVQ 16(R10), F16
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l58
+l57:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F15
+	ADD R11<<2, R6, R12
+	FMOVQ 16(R12), F16
+	ADD R11<<2, R6, R12
 	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $32(R10), R9
-	TBZ $2, R2, l65
-	FMOVQ (R9), F17
-l65:
-	TBZ $1, R2, l66
-	FMOVD.P 8(R9), F17
-	TBZ $0, R2, l67
-	VLD1 (R9), V17.S[2]
-	B l67
-l66:
-	TBZ $0, R2, l67
-	FMOVS (R9), F17
+	MOVD $32(R12), R11
+	TBZ $2, R2, l67
+	FMOVQ (R11), F17
 l67:
+	TBZ $1, R2, l68
+	FMOVD.P 8(R11), F17
+	TBZ $0, R2, l69
+	VLD1 (R11), V17.S[2]
+	B l69
+l68:
+	TBZ $0, R2, l69
+	FMOVS (R11), F17
+l69:
 	VLD1R (R1), [V18.S4]
 	VFMLA V15.S4, V18.S4, V0.S4
 	VFMLA V16.S4, V18.S4, V1.S4
 	VFMLA V17.S4, V18.S4, V2.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V18.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V18.S4]
 	VFMLA V15.S4, V18.S4, V3.S4
 	VFMLA V16.S4, V18.S4, V4.S4
 	VFMLA V17.S4, V18.S4, V5.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V18.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V18.S4]
 	VFMLA V15.S4, V18.S4, V6.S4
 	VFMLA V16.S4, V18.S4, V7.S4
 	VFMLA V17.S4, V18.S4, V8.S4
@@ -2826,19 +2886,19 @@ l67:
 	VFMLA V15.S4, V18.S4, V9.S4
 	VFMLA V16.S4, V18.S4, V10.S4
 	VFMLA V17.S4, V18.S4, V11.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V18.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V18.S4]
 	VFMLA V15.S4, V18.S4, V12.S4
 	VFMLA V16.S4, V18.S4, V13.S4
 	VFMLA V17.S4, V18.S4, V14.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l56:
+l58:
 	CMP R8, R7
-	BLT l55
+	BLT l57
 	MOVD tile_relu(R0), R1
-	CBZ R1, l77
+	CBZ R1, l79
 	VEOR V15.B16, V15.B16, V15.B16
 	FMAX_4S(0, 15, 0)
 	FMAX_4S(1, 15, 1)
@@ -2855,89 +2915,89 @@ l56:
 	FMAX_4S(12, 15, 12)
 	FMAX_4S(13, 15, 13)
 	FMAX_4S(14, 15, 14)
-l77:
+l79:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l82
+	TBZ $2, R2, l84
 	FMOVQ F2, (R0)
-l82:
-	TBZ $1, R2, l83
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l84
-	VST1 V2.S[2], (R0)
-	B l84
-l83:
-	TBZ $0, R2, l84
-	FMOVS F2, (R0)
 l84:
+	TBZ $1, R2, l85
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l86
+	VST1 V2.S[2], (R0)
+	B l86
+l85:
+	TBZ $0, R2, l86
+	FMOVS F2, (R0)
+l86:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l86
+	TBZ $2, R2, l88
 	FMOVQ F5, (R0)
-l86:
-	TBZ $1, R2, l87
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l88
-	VST1 V5.S[2], (R0)
-	B l88
-l87:
-	TBZ $0, R2, l88
-	FMOVS F5, (R0)
 l88:
+	TBZ $1, R2, l89
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l90
+	VST1 V5.S[2], (R0)
+	B l90
+l89:
+	TBZ $0, R2, l90
+	FMOVS F5, (R0)
+l90:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l90
+	TBZ $2, R2, l92
 	FMOVQ F8, (R0)
-l90:
-	TBZ $1, R2, l91
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l92
-	VST1 V8.S[2], (R0)
-	B l92
-l91:
-	TBZ $0, R2, l92
-	FMOVS F8, (R0)
 l92:
+	TBZ $1, R2, l93
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l94
+	VST1 V8.S[2], (R0)
+	B l94
+l93:
+	TBZ $0, R2, l94
+	FMOVS F8, (R0)
+l94:
 	ADD R3, R1
 	FMOVQ F9, (R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l94
+	TBZ $2, R2, l96
 	FMOVQ F11, (R0)
-l94:
-	TBZ $1, R2, l95
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l96
-	VST1 V11.S[2], (R0)
-	B l96
-l95:
-	TBZ $0, R2, l96
-	FMOVS F11, (R0)
 l96:
+	TBZ $1, R2, l97
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l98
+	VST1 V11.S[2], (R0)
+	B l98
+l97:
+	TBZ $0, R2, l98
+	FMOVS F11, (R0)
+l98:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l98
+	TBZ $2, R2, l100
 	FMOVQ F14, (R0)
-l98:
-	TBZ $1, R2, l99
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l100
-	VST1 V14.S[2], (R0)
-	B l100
-l99:
-	TBZ $0, R2, l100
-	FMOVS F14, (R0)
 l100:
+	TBZ $1, R2, l101
+	FMOVD.P F14, 8(R0)
+	TBZ $0, R2, l102
+	VST1 V14.S[2], (R0)
+	B l102
+l101:
+	TBZ $0, R2, l102
+	FMOVS F14, (R0)
+l102:
 	ADD R3, R1
 	RET
 
@@ -3083,48 +3143,52 @@ l11:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l51
-l50:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l53
+l52:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
 	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R10), R9
-	TBZ $2, R2, l56
-	FMOVQ (R9), F6
-l56:
-	TBZ $1, R2, l57
-	FMOVD.P 8(R9), F6
-	TBZ $0, R2, l58
-	VLD1 (R9), V6.S[2]
-	B l58
-l57:
-	TBZ $0, R2, l58
-	FMOVS (R9), F6
+	MOVD $(R12), R11
+	TBZ $2, R2, l58
+	FMOVQ (R11), F6
 l58:
+	TBZ $1, R2, l59
+	FMOVD.P 8(R11), F6
+	TBZ $0, R2, l60
+	VLD1 (R11), V6.S[2]
+	B l60
+l59:
+	TBZ $0, R2, l60
+	FMOVS (R11), F6
+l60:
 	VLD1R (R1), [V7.S4]
 	VFMLA V6.S4, V7.S4, V0.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V7.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V7.S4]
 	VFMLA V6.S4, V7.S4, V1.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V7.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V7.S4]
 	VFMLA V6.S4, V7.S4, V2.S4
 	VLD1R (R4), [V7.S4]
 	VFMLA V6.S4, V7.S4, V3.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V7.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V7.S4]
 	VFMLA V6.S4, V7.S4, V4.S4
-	ADD R3<<1, R4, R9
-	VLD1R (R9), [V7.S4]
+	ADD R3<<1, R4, R11
+	VLD1R (R11), [V7.S4]
 	VFMLA V6.S4, V7.S4, V5.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l51:
+l53:
 	CMP R8, R7
-	BLT l50
+	BLT l52
 	MOVD tile_relu(R0), R1
-	CBZ R1, l70
+	CBZ R1, l72
 	VEOR V6.B16, V6.B16, V6.B16
 	FMAX_4S(0, 6, 0)
 	FMAX_4S(1, 6, 1)
@@ -3132,93 +3196,93 @@ l51:
 	FMAX_4S(3, 6, 3)
 	FMAX_4S(4, 6, 4)
 	FMAX_4S(5, 6, 5)
-l70:
+l72:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l75
+	TBZ $2, R2, l77
 	FMOVQ F0, (R0)
-l75:
-	TBZ $1, R2, l76
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l77
-	VST1 V0.S[2], (R0)
-	B l77
-l76:
-	TBZ $0, R2, l77
-	FMOVS F0, (R0)
 l77:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l79
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l78
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l79
+	VST1 V0.S[2], (R0)
+	B l79
+l78:
+	TBZ $0, R2, l79
+	FMOVS F0, (R0)
 l79:
-	TBZ $1, R2, l80
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l81
-	VST1 V1.S[2], (R0)
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS F1, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l81
+	FMOVQ F1, (R0)
 l81:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l83
-	FMOVQ F2, (R0)
+	TBZ $1, R2, l82
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l83
+	VST1 V1.S[2], (R0)
+	B l83
+l82:
+	TBZ $0, R2, l83
+	FMOVS F1, (R0)
 l83:
-	TBZ $1, R2, l84
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l85
-	VST1 V2.S[2], (R0)
-	B l85
-l84:
-	TBZ $0, R2, l85
-	FMOVS F2, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l85
+	FMOVQ F2, (R0)
 l85:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l87
-	FMOVQ F3, (R0)
+	TBZ $1, R2, l86
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l87
+	VST1 V2.S[2], (R0)
+	B l87
+l86:
+	TBZ $0, R2, l87
+	FMOVS F2, (R0)
 l87:
-	TBZ $1, R2, l88
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l89
-	VST1 V3.S[2], (R0)
-	B l89
-l88:
-	TBZ $0, R2, l89
-	FMOVS F3, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l89
+	FMOVQ F3, (R0)
 l89:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l91
-	FMOVQ F4, (R0)
+	TBZ $1, R2, l90
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l91
+	VST1 V3.S[2], (R0)
+	B l91
+l90:
+	TBZ $0, R2, l91
+	FMOVS F3, (R0)
 l91:
-	TBZ $1, R2, l92
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V4.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F4, (R0)
-l93:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l95
-	FMOVQ F5, (R0)
+	TBZ $2, R2, l93
+	FMOVQ F4, (R0)
+l93:
+	TBZ $1, R2, l94
+	FMOVD.P F4, 8(R0)
+	TBZ $0, R2, l95
+	VST1 V4.S[2], (R0)
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS F4, (R0)
 l95:
-	TBZ $1, R2, l96
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l97
-	VST1 V5.S[2], (R0)
-	B l97
-l96:
-	TBZ $0, R2, l97
-	FMOVS F5, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l97
+	FMOVQ F5, (R0)
 l97:
+	TBZ $1, R2, l98
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l99
+	VST1 V5.S[2], (R0)
+	B l99
+l98:
+	TBZ $0, R2, l99
+	FMOVS F5, (R0)
+l99:
 	ADD R3, R1
 	RET
 
@@ -3382,56 +3446,60 @@ l17:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l57
-l56:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F12
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l59
+l58:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F12
+	ADD R11<<2, R6, R12
 	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $16(R10), R9
-	TBZ $2, R2, l64
-	FMOVQ (R9), F13
-l64:
-	TBZ $1, R2, l65
-	FMOVD.P 8(R9), F13
-	TBZ $0, R2, l66
-	VLD1 (R9), V13.S[2]
-	B l66
-l65:
-	TBZ $0, R2, l66
-	FMOVS (R9), F13
+	MOVD $16(R12), R11
+	TBZ $2, R2, l66
+	FMOVQ (R11), F13
 l66:
+	TBZ $1, R2, l67
+	FMOVD.P 8(R11), F13
+	TBZ $0, R2, l68
+	VLD1 (R11), V13.S[2]
+	B l68
+l67:
+	TBZ $0, R2, l68
+	FMOVS (R11), F13
+l68:
 	VLD1R (R1), [V14.S4]
 	VFMLA V12.S4, V14.S4, V0.S4
 	VFMLA V13.S4, V14.S4, V1.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V14.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V14.S4]
 	VFMLA V12.S4, V14.S4, V2.S4
 	VFMLA V13.S4, V14.S4, V3.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V14.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V14.S4]
 	VFMLA V12.S4, V14.S4, V4.S4
 	VFMLA V13.S4, V14.S4, V5.S4
 	VLD1R (R4), [V14.S4]
 	VFMLA V12.S4, V14.S4, V6.S4
 	VFMLA V13.S4, V14.S4, V7.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V14.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V14.S4]
 	VFMLA V12.S4, V14.S4, V8.S4
 	VFMLA V13.S4, V14.S4, V9.S4
-	ADD R3<<1, R4, R9
-	VLD1R (R9), [V14.S4]
+	ADD R3<<1, R4, R11
+	VLD1R (R11), [V14.S4]
 	VFMLA V12.S4, V14.S4, V10.S4
 	VFMLA V13.S4, V14.S4, V11.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l57:
+l59:
 	CMP R8, R7
-	BLT l56
+	BLT l58
 	MOVD tile_relu(R0), R1
-	CBZ R1, l78
+	CBZ R1, l80
 	VEOR V12.B16, V12.B16, V12.B16
 	FMAX_4S(0, 12, 0)
 	FMAX_4S(1, 12, 1)
@@ -3445,99 +3513,99 @@ l57:
 	FMAX_4S(9, 12, 9)
 	FMAX_4S(10, 12, 10)
 	FMAX_4S(11, 12, 11)
-l78:
+l80:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l83
+	TBZ $2, R2, l85
 	FMOVQ F1, (R0)
-l83:
-	TBZ $1, R2, l84
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l85
-	VST1 V1.S[2], (R0)
-	B l85
-l84:
-	TBZ $0, R2, l85
-	FMOVS F1, (R0)
 l85:
+	TBZ $1, R2, l86
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l87
+	VST1 V1.S[2], (R0)
+	B l87
+l86:
+	TBZ $0, R2, l87
+	FMOVS F1, (R0)
+l87:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l87
+	TBZ $2, R2, l89
 	FMOVQ F3, (R0)
-l87:
-	TBZ $1, R2, l88
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l89
-	VST1 V3.S[2], (R0)
-	B l89
-l88:
-	TBZ $0, R2, l89
-	FMOVS F3, (R0)
 l89:
+	TBZ $1, R2, l90
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l91
+	VST1 V3.S[2], (R0)
+	B l91
+l90:
+	TBZ $0, R2, l91
+	FMOVS F3, (R0)
+l91:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l91
+	TBZ $2, R2, l93
 	FMOVQ F5, (R0)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V5.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F5, (R0)
 l93:
+	TBZ $1, R2, l94
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l95
+	VST1 V5.S[2], (R0)
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS F5, (R0)
+l95:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l95
+	TBZ $2, R2, l97
 	FMOVQ F7, (R0)
-l95:
-	TBZ $1, R2, l96
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l97
-	VST1 V7.S[2], (R0)
-	B l97
-l96:
-	TBZ $0, R2, l97
-	FMOVS F7, (R0)
 l97:
+	TBZ $1, R2, l98
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l99
+	VST1 V7.S[2], (R0)
+	B l99
+l98:
+	TBZ $0, R2, l99
+	FMOVS F7, (R0)
+l99:
 	ADD R3, R1
 	FMOVQ F8, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l99
+	TBZ $2, R2, l101
 	FMOVQ F9, (R0)
-l99:
-	TBZ $1, R2, l100
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l101
-	VST1 V9.S[2], (R0)
-	B l101
-l100:
-	TBZ $0, R2, l101
-	FMOVS F9, (R0)
 l101:
+	TBZ $1, R2, l102
+	FMOVD.P F9, 8(R0)
+	TBZ $0, R2, l103
+	VST1 V9.S[2], (R0)
+	B l103
+l102:
+	TBZ $0, R2, l103
+	FMOVS F9, (R0)
+l103:
 	ADD R3, R1
 	FMOVQ F10, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l103
+	TBZ $2, R2, l105
 	FMOVQ F11, (R0)
-l103:
-	TBZ $1, R2, l104
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l105
-	VST1 V11.S[2], (R0)
-	B l105
-l104:
-	TBZ $0, R2, l105
-	FMOVS F11, (R0)
 l105:
+	TBZ $1, R2, l106
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l107
+	VST1 V11.S[2], (R0)
+	B l107
+l106:
+	TBZ $0, R2, l107
+	FMOVS F11, (R0)
+l107:
 	ADD R3, R1
 	RET
 
@@ -3719,39 +3787,43 @@ l23:
 	MOVD tile_offsets+8(R0), R8
 	LSL $2, R8
 	ADD R7, R8
-	B l63
-l62:
-	MOVW (R7), R9
-	ADD R9<<2, R6, R10
-	FMOVQ (R10), F18
-	ADD R9<<2, R6, R10
-	FMOVQ 16(R10), F19
-	ADD R9<<2, R6, R10
+	MOVD tile_ahead(R0), R9
+	MOVD tile_aheadStep(R0), R10
+	B l65
+l64:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	MOVW (R7), R11
+	ADD R11<<2, R6, R12
+	FMOVQ (R12), F18
+	ADD R11<<2, R6, R12
+	FMOVQ 16(R12), F19
+	ADD R11<<2, R6, R12
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $32(R10), R9
-	TBZ $2, R2, l72
-	FMOVQ (R9), F20
-l72:
-	TBZ $1, R2, l73
-	FMOVD.P 8(R9), F20
-	TBZ $0, R2, l74
-	VLD1 (R9), V20.S[2]
-	B l74
-l73:
-	TBZ $0, R2, l74
-	FMOVS (R9), F20
+	MOVD $32(R12), R11
+	TBZ $2, R2, l74
+	FMOVQ (R11), F20
 l74:
+	TBZ $1, R2, l75
+	FMOVD.P 8(R11), F20
+	TBZ $0, R2, l76
+	VLD1 (R11), V20.S[2]
+	B l76
+l75:
+	TBZ $0, R2, l76
+	FMOVS (R11), F20
+l76:
 	VLD1R (R1), [V21.S4]
 	VFMLA V18.S4, V21.S4, V0.S4
 	VFMLA V19.S4, V21.S4, V1.S4
 	VFMLA V20.S4, V21.S4, V2.S4
-	ADD R3<<0, R1, R9
-	VLD1R (R9), [V21.S4]
+	ADD R3<<0, R1, R11
+	VLD1R (R11), [V21.S4]
 	VFMLA V18.S4, V21.S4, V3.S4
 	VFMLA V19.S4, V21.S4, V4.S4
 	VFMLA V20.S4, V21.S4, V5.S4
-	ADD R3<<1, R1, R9
-	VLD1R (R9), [V21.S4]
+	ADD R3<<1, R1, R11
+	VLD1R (R11), [V21.S4]
 	VFMLA V18.S4, V21.S4, V6.S4
 	VFMLA V19.S4, V21.S4, V7.S4
 	VFMLA V20.S4, V21.S4, V8.S4
@@ -3759,24 +3831,24 @@ l74:
 	VFMLA V18.S4, V21.S4, V9.S4
 	VFMLA V19.S4, V21.S4, V10.S4
 	VFMLA V20.S4, V21.S4, V11.S4
-	ADD R3<<0, R4, R9
-	VLD1R (R9), [V21.S4]
+	ADD R3<<0, R4, R11
+	VLD1R (R11), [V21.S4]
 	VFMLA V18.S4, V21.S4, V12.S4
 	VFMLA V19.S4, V21.S4, V13.S4
 	VFMLA V20.S4, V21.S4, V14.S4
-	ADD R3<<1, R4, R9
-	VLD1R (R9), [V21.S4]
+	ADD R3<<1, R4, R11
+	VLD1R (R11), [V21.S4]
 	VFMLA V18.S4, V21.S4, V15.S4
 	VFMLA V19.S4, V21.S4, V16.S4
 	VFMLA V20.S4, V21.S4, V17.S4
 	ADD R5, R1
 	ADD R5, R4
 	ADD $4, R7
-l63:
+l65:
 	CMP R8, R7
-	BLT l62
+	BLT l64
 	MOVD tile_relu(R0), R1
-	CBZ R1, l86
+	CBZ R1, l88
 	VEOR V18.B16, V18.B16, V18.B16
 	FMAX_4S(0, 18, 0)
 	FMAX_4S(1, 18, 1)
@@ -3796,105 +3868,105 @@ l63:
 	FMAX_4S(15, 18, 15)
 	FMAX_4S(16, 18, 16)
 	FMAX_4S(17, 18, 17)
-l86:
+l88:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l91
+	TBZ $2, R2, l93
 	FMOVQ F2, (R0)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V2.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F2, (R0)
 l93:
+	TBZ $1, R2, l94
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l95
+	VST1 V2.S[2], (R0)
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS F2, (R0)
+l95:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l95
+	TBZ $2, R2, l97
 	FMOVQ F5, (R0)
-l95:
-	TBZ $1, R2, l96
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l97
-	VST1 V5.S[2], (R0)
-	B l97
-l96:
-	TBZ $0, R2, l97
-	FMOVS F5, (R0)
 l97:
+	TBZ $1, R2, l98
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l99
+	VST1 V5.S[2], (R0)
+	B l99
+l98:
+	TBZ $0, R2, l99
+	FMOVS F5, (R0)
+l99:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l99
+	TBZ $2, R2, l101
 	FMOVQ F8, (R0)
-l99:
-	TBZ $1, R2, l100
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l101
-	VST1 V8.S[2], (R0)
-	B l101
-l100:
-	TBZ $0, R2, l101
-	FMOVS F8, (R0)
 l101:
+	TBZ $1, R2, l102
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l103
+	VST1 V8.S[2], (R0)
+	B l103
+l102:
+	TBZ $0, R2, l103
+	FMOVS F8, (R0)
+l103:
 	ADD R3, R1
 	FMOVQ F9, (R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l103
+	TBZ $2, R2, l105
 	FMOVQ F11, (R0)
-l103:
-	TBZ $1, R2, l104
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l105
-	VST1 V11.S[2], (R0)
-	B l105
-l104:
-	TBZ $0, R2, l105
-	FMOVS F11, (R0)
 l105:
+	TBZ $1, R2, l106
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l107
+	VST1 V11.S[2], (R0)
+	B l107
+l106:
+	TBZ $0, R2, l107
+	FMOVS F11, (R0)
+l107:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l107
+	TBZ $2, R2, l109
 	FMOVQ F14, (R0)
-l107:
-	TBZ $1, R2, l108
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l109
-	VST1 V14.S[2], (R0)
-	B l109
-l108:
-	TBZ $0, R2, l109
-	FMOVS F14, (R0)
 l109:
+	TBZ $1, R2, l110
+	FMOVD.P F14, 8(R0)
+	TBZ $0, R2, l111
+	VST1 V14.S[2], (R0)
+	B l111
+l110:
+	TBZ $0, R2, l111
+	FMOVS F14, (R0)
+l111:
 	ADD R3, R1
 	FMOVQ F15, (R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l111
+	TBZ $2, R2, l113
 	FMOVQ F17, (R0)
-l111:
-	TBZ $1, R2, l112
-	FMOVD.P F17, 8(R0)
-	TBZ $0, R2, l113
-	VST1 V17.S[2], (R0)
-	B l113
-l112:
-	TBZ $0, R2, l113
-	FMOVS F17, (R0)
 l113:
+	TBZ $1, R2, l114
+	FMOVD.P F17, 8(R0)
+	TBZ $0, R2, l115
+	VST1 V17.S[2], (R0)
+	B l115
+l114:
+	TBZ $0, R2, l115
+	FMOVS F17, (R0)
+l115:
 	ADD R3, R1
 	RET
 
@@ -4062,39 +4134,43 @@ l12:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l57
-l56:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l59
+l58:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $(R11), R10
-	TBZ $2, R2, l62
-	FMOVQ (R10), F7
-l62:
-	TBZ $1, R2, l63
-	FMOVD.P 8(R10), F7
-	TBZ $0, R2, l64
-	VLD1 (R10), V7.S[2]
-	B l64
-l63:
-	TBZ $0, R2, l64
-	FMOVS (R10), F7
+	MOVD $(R13), R12
+	TBZ $2, R2, l64
+	FMOVQ (R12), F7
 l64:
+	TBZ $1, R2, l65
+	FMOVD.P 8(R12), F7
+	TBZ $0, R2, l66
+	VLD1 (R12), V7.S[2]
+	B l66
+l65:
+	TBZ $0, R2, l66
+	FMOVS (R12), F7
+l66:
 	VLD1R (R1), [V8.S4]
 	VFMLA V7.S4, V8.S4, V0.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V8.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V8.S4]
 	VFMLA V7.S4, V8.S4, V1.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V8.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V8.S4]
 	VFMLA V7.S4, V8.S4, V2.S4
 	VLD1R (R4), [V8.S4]
 	VFMLA V7.S4, V8.S4, V3.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V8.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V8.S4]
 	VFMLA V7.S4, V8.S4, V4.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V8.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V8.S4]
 	VFMLA V7.S4, V8.S4, V5.S4
 	VLD1R (R5), [V8.S4]
 	VFMLA V7.S4, V8.S4, V6.S4
@@ -4102,11 +4178,11 @@ l64:
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l57:
+l59:
 	CMP R9, R8
-	BLT l56
+	BLT l58
 	MOVD tile_relu(R0), R1
-	CBZ R1, l77
+	CBZ R1, l79
 	VEOR V7.B16, V7.B16, V7.B16
 	FMAX_4S(0, 7, 0)
 	FMAX_4S(1, 7, 1)
@@ -4115,107 +4191,107 @@ l57:
 	FMAX_4S(4, 7, 4)
 	FMAX_4S(5, 7, 5)
 	FMAX_4S(6, 7, 6)
-l77:
+l79:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l82
+	TBZ $2, R2, l84
 	FMOVQ F0, (R0)
-l82:
-	TBZ $1, R2, l83
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l84
-	VST1 V0.S[2], (R0)
-	B l84
-l83:
-	TBZ $0, R2, l84
-	FMOVS F0, (R0)
 l84:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l86
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l85
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l86
+	VST1 V0.S[2], (R0)
+	B l86
+l85:
+	TBZ $0, R2, l86
+	FMOVS F0, (R0)
 l86:
-	TBZ $1, R2, l87
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l88
-	VST1 V1.S[2], (R0)
-	B l88
-l87:
-	TBZ $0, R2, l88
-	FMOVS F1, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l88
+	FMOVQ F1, (R0)
 l88:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l90
-	FMOVQ F2, (R0)
+	TBZ $1, R2, l89
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l90
+	VST1 V1.S[2], (R0)
+	B l90
+l89:
+	TBZ $0, R2, l90
+	FMOVS F1, (R0)
 l90:
-	TBZ $1, R2, l91
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l92
-	VST1 V2.S[2], (R0)
-	B l92
-l91:
-	TBZ $0, R2, l92
-	FMOVS F2, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l92
+	FMOVQ F2, (R0)
 l92:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l94
-	FMOVQ F3, (R0)
+	TBZ $1, R2, l93
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l94
+	VST1 V2.S[2], (R0)
+	B l94
+l93:
+	TBZ $0, R2, l94
+	FMOVS F2, (R0)
 l94:
-	TBZ $1, R2, l95
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l96
-	VST1 V3.S[2], (R0)
-	B l96
-l95:
-	TBZ $0, R2, l96
-	FMOVS F3, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l96
+	FMOVQ F3, (R0)
 l96:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l98
-	FMOVQ F4, (R0)
+	TBZ $1, R2, l97
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l98
+	VST1 V3.S[2], (R0)
+	B l98
+l97:
+	TBZ $0, R2, l98
+	FMOVS F3, (R0)
 l98:
-	TBZ $1, R2, l99
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l100
-	VST1 V4.S[2], (R0)
-	B l100
-l99:
-	TBZ $0, R2, l100
-	FMOVS F4, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l100
+	FMOVQ F4, (R0)
 l100:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l102
-	FMOVQ F5, (R0)
+	TBZ $1, R2, l101
+	FMOVD.P F4, 8(R0)
+	TBZ $0, R2, l102
+	VST1 V4.S[2], (R0)
+	B l102
+l101:
+	TBZ $0, R2, l102
+	FMOVS F4, (R0)
 l102:
-	TBZ $1, R2, l103
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l104
-	VST1 V5.S[2], (R0)
-	B l104
-l103:
-	TBZ $0, R2, l104
-	FMOVS F5, (R0)
-l104:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l106
-	FMOVQ F6, (R0)
+	TBZ $2, R2, l104
+	FMOVQ F5, (R0)
+l104:
+	TBZ $1, R2, l105
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l106
+	VST1 V5.S[2], (R0)
+	B l106
+l105:
+	TBZ $0, R2, l106
+	FMOVS F5, (R0)
 l106:
-	TBZ $1, R2, l107
-	FMOVD.P F6, 8(R0)
-	TBZ $0, R2, l108
-	VST1 V6.S[2], (R0)
-	B l108
-l107:
-	TBZ $0, R2, l108
-	FMOVS F6, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l108
+	FMOVQ F6, (R0)
 l108:
+	TBZ $1, R2, l109
+	FMOVD.P F6, 8(R0)
+	TBZ $0, R2, l110
+	VST1 V6.S[2], (R0)
+	B l110
+l109:
+	TBZ $0, R2, l110
+	FMOVS F6, (R0)
+l110:
 	ADD R3, R1
 	RET
 
@@ -4404,46 +4480,50 @@ l19:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l64
-l63:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
-	FMOVQ (R11), F14
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l66
+l65:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
+	FMOVQ (R13), F14
+	ADD R12<<2, R7, R13
 	VEOR V15.B16, V15.B16, V15.B16
-	MOVD $16(R11), R10
-	TBZ $2, R2, l71
-	FMOVQ (R10), F15
-l71:
-	TBZ $1, R2, l72
-	FMOVD.P 8(R10), F15
-	TBZ $0, R2, l73
-	VLD1 (R10), V15.S[2]
-	B l73
-l72:
-	TBZ $0, R2, l73
-	FMOVS (R10), F15
+	MOVD $16(R13), R12
+	TBZ $2, R2, l73
+	FMOVQ (R12), F15
 l73:
+	TBZ $1, R2, l74
+	FMOVD.P 8(R12), F15
+	TBZ $0, R2, l75
+	VLD1 (R12), V15.S[2]
+	B l75
+l74:
+	TBZ $0, R2, l75
+	FMOVS (R12), F15
+l75:
 	VLD1R (R1), [V16.S4]
 	VFMLA V14.S4, V16.S4, V0.S4
 	VFMLA V15.S4, V16.S4, V1.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V16.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V16.S4]
 	VFMLA V14.S4, V16.S4, V2.S4
 	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V16.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V16.S4]
 	VFMLA V14.S4, V16.S4, V4.S4
 	VFMLA V15.S4, V16.S4, V5.S4
 	VLD1R (R4), [V16.S4]
 	VFMLA V14.S4, V16.S4, V6.S4
 	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V16.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V16.S4]
 	VFMLA V14.S4, V16.S4, V8.S4
 	VFMLA V15.S4, V16.S4, V9.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V16.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V16.S4]
 	VFMLA V14.S4, V16.S4, V10.S4
 	VFMLA V15.S4, V16.S4, V11.S4
 	VLD1R (R5), [V16.S4]
@@ -4453,11 +4533,11 @@ l73:
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l64:
+l66:
 	CMP R9, R8
-	BLT l63
+	BLT l65
 	MOVD tile_relu(R0), R1
-	CBZ R1, l86
+	CBZ R1, l88
 	VEOR V14.B16, V14.B16, V14.B16
 	FMAX_4S(0, 14, 0)
 	FMAX_4S(1, 14, 1)
@@ -4473,114 +4553,114 @@ l64:
 	FMAX_4S(11, 14, 11)
 	FMAX_4S(12, 14, 12)
 	FMAX_4S(13, 14, 13)
-l86:
+l88:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l91
+	TBZ $2, R2, l93
 	FMOVQ F1, (R0)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V1.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F1, (R0)
 l93:
+	TBZ $1, R2, l94
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l95
+	VST1 V1.S[2], (R0)
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS F1, (R0)
+l95:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l95
+	TBZ $2, R2, l97
 	FMOVQ F3, (R0)
-l95:
-	TBZ $1, R2, l96
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l97
-	VST1 V3.S[2], (R0)
-	B l97
-l96:
-	TBZ $0, R2, l97
-	FMOVS F3, (R0)
 l97:
+	TBZ $1, R2, l98
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l99
+	VST1 V3.S[2], (R0)
+	B l99
+l98:
+	TBZ $0, R2, l99
+	FMOVS F3, (R0)
+l99:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l99
+	TBZ $2, R2, l101
 	FMOVQ F5, (R0)
-l99:
-	TBZ $1, R2, l100
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l101
-	VST1 V5.S[2], (R0)
-	B l101
-l100:
-	TBZ $0, R2, l101
-	FMOVS F5, (R0)
 l101:
+	TBZ $1, R2, l102
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l103
+	VST1 V5.S[2], (R0)
+	B l103
+l102:
+	TBZ $0, R2, l103
+	FMOVS F5, (R0)
+l103:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l103
+	TBZ $2, R2, l105
 	FMOVQ F7, (R0)
-l103:
-	TBZ $1, R2, l104
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l105
-	VST1 V7.S[2], (R0)
-	B l105
-l104:
-	TBZ $0, R2, l105
-	FMOVS F7, (R0)
 l105:
+	TBZ $1, R2, l106
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l107
+	VST1 V7.S[2], (R0)
+	B l107
+l106:
+	TBZ $0, R2, l107
+	FMOVS F7, (R0)
+l107:
 	ADD R3, R1
 	FMOVQ F8, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l107
+	TBZ $2, R2, l109
 	FMOVQ F9, (R0)
-l107:
-	TBZ $1, R2, l108
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l109
-	VST1 V9.S[2], (R0)
-	B l109
-l108:
-	TBZ $0, R2, l109
-	FMOVS F9, (R0)
 l109:
+	TBZ $1, R2, l110
+	FMOVD.P F9, 8(R0)
+	TBZ $0, R2, l111
+	VST1 V9.S[2], (R0)
+	B l111
+l110:
+	TBZ $0, R2, l111
+	FMOVS F9, (R0)
+l111:
 	ADD R3, R1
 	FMOVQ F10, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l111
+	TBZ $2, R2, l113
 	FMOVQ F11, (R0)
-l111:
-	TBZ $1, R2, l112
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l113
-	VST1 V11.S[2], (R0)
-	B l113
-l112:
-	TBZ $0, R2, l113
-	FMOVS F11, (R0)
 l113:
+	TBZ $1, R2, l114
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l115
+	VST1 V11.S[2], (R0)
+	B l115
+l114:
+	TBZ $0, R2, l115
+	FMOVS F11, (R0)
+l115:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l115
+	TBZ $2, R2, l117
 	FMOVQ F13, (R0)
-l115:
-	TBZ $1, R2, l116
-	FMOVD.P F13, 8(R0)
-	TBZ $0, R2, l117
-	VST1 V13.S[2], (R0)
-	B l117
-l116:
-	TBZ $0, R2, l117
-	FMOVS F13, (R0)
 l117:
+	TBZ $1, R2, l118
+	FMOVD.P F13, 8(R0)
+	TBZ $0, R2, l119
+	VST1 V13.S[2], (R0)
+	B l119
+l118:
+	TBZ $0, R2, l119
+	FMOVS F13, (R0)
+l119:
 	ADD R3, R1
 	RET
 
@@ -4790,39 +4870,43 @@ l26:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l71
-l70:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
-	FMOVQ (R11), F21
-	ADD R10<<2, R7, R11
-	FMOVQ 16(R11), F22
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l73
+l72:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
+	FMOVQ (R13), F21
+	ADD R12<<2, R7, R13
+	FMOVQ 16(R13), F22
+	ADD R12<<2, R7, R13
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD $32(R11), R10
-	TBZ $2, R2, l80
-	FMOVQ (R10), F23
-l80:
-	TBZ $1, R2, l81
-	FMOVD.P 8(R10), F23
-	TBZ $0, R2, l82
-	VLD1 (R10), V23.S[2]
-	B l82
-l81:
-	TBZ $0, R2, l82
-	FMOVS (R10), F23
+	MOVD $32(R13), R12
+	TBZ $2, R2, l82
+	FMOVQ (R12), F23
 l82:
+	TBZ $1, R2, l83
+	FMOVD.P 8(R12), F23
+	TBZ $0, R2, l84
+	VLD1 (R12), V23.S[2]
+	B l84
+l83:
+	TBZ $0, R2, l84
+	FMOVS (R12), F23
+l84:
 	VLD1R (R1), [V24.S4]
 	VFMLA V21.S4, V24.S4, V0.S4
 	VFMLA V22.S4, V24.S4, V1.S4
 	VFMLA V23.S4, V24.S4, V2.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V24.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V24.S4]
 	VFMLA V21.S4, V24.S4, V3.S4
 	VFMLA V22.S4, V24.S4, V4.S4
 	VFMLA V23.S4, V24.S4, V5.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V24.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V24.S4]
 	VFMLA V21.S4, V24.S4, V6.S4
 	VFMLA V22.S4, V24.S4, V7.S4
 	VFMLA V23.S4, V24.S4, V8.S4
@@ -4830,13 +4914,13 @@ l82:
 	VFMLA V21.S4, V24.S4, V9.S4
 	VFMLA V22.S4, V24.S4, V10.S4
 	VFMLA V23.S4, V24.S4, V11.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V24.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V24.S4]
 	VFMLA V21.S4, V24.S4, V12.S4
 	VFMLA V22.S4, V24.S4, V13.S4
 	VFMLA V23.S4, V24.S4, V14.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V24.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V24.S4]
 	VFMLA V21.S4, V24.S4, V15.S4
 	VFMLA V22.S4, V24.S4, V16.S4
 	VFMLA V23.S4, V24.S4, V17.S4
@@ -4848,11 +4932,11 @@ l82:
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l71:
+l73:
 	CMP R9, R8
-	BLT l70
+	BLT l72
 	MOVD tile_relu(R0), R1
-	CBZ R1, l95
+	CBZ R1, l97
 	VEOR V21.B16, V21.B16, V21.B16
 	FMAX_4S(0, 21, 0)
 	FMAX_4S(1, 21, 1)
@@ -4875,121 +4959,121 @@ l71:
 	FMAX_4S(18, 21, 18)
 	FMAX_4S(19, 21, 19)
 	FMAX_4S(20, 21, 20)
-l95:
+l97:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l100
+	TBZ $2, R2, l102
 	FMOVQ F2, (R0)
-l100:
-	TBZ $1, R2, l101
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l102
-	VST1 V2.S[2], (R0)
-	B l102
-l101:
-	TBZ $0, R2, l102
-	FMOVS F2, (R0)
 l102:
+	TBZ $1, R2, l103
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l104
+	VST1 V2.S[2], (R0)
+	B l104
+l103:
+	TBZ $0, R2, l104
+	FMOVS F2, (R0)
+l104:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l104
+	TBZ $2, R2, l106
 	FMOVQ F5, (R0)
-l104:
-	TBZ $1, R2, l105
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l106
-	VST1 V5.S[2], (R0)
-	B l106
-l105:
-	TBZ $0, R2, l106
-	FMOVS F5, (R0)
 l106:
+	TBZ $1, R2, l107
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l108
+	VST1 V5.S[2], (R0)
+	B l108
+l107:
+	TBZ $0, R2, l108
+	FMOVS F5, (R0)
+l108:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l108
+	TBZ $2, R2, l110
 	FMOVQ F8, (R0)
-l108:
-	TBZ $1, R2, l109
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l110
-	VST1 V8.S[2], (R0)
-	B l110
-l109:
-	TBZ $0, R2, l110
-	FMOVS F8, (R0)
 l110:
+	TBZ $1, R2, l111
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l112
+	VST1 V8.S[2], (R0)
+	B l112
+l111:
+	TBZ $0, R2, l112
+	FMOVS F8, (R0)
+l112:
 	ADD R3, R1
 	FMOVQ F9, (R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l112
+	TBZ $2, R2, l114
 	FMOVQ F11, (R0)
-l112:
-	TBZ $1, R2, l113
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l114
-	VST1 V11.S[2], (R0)
-	B l114
-l113:
-	TBZ $0, R2, l114
-	FMOVS F11, (R0)
 l114:
+	TBZ $1, R2, l115
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l116
+	VST1 V11.S[2], (R0)
+	B l116
+l115:
+	TBZ $0, R2, l116
+	FMOVS F11, (R0)
+l116:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l116
+	TBZ $2, R2, l118
 	FMOVQ F14, (R0)
-l116:
-	TBZ $1, R2, l117
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l118
-	VST1 V14.S[2], (R0)
-	B l118
-l117:
-	TBZ $0, R2, l118
-	FMOVS F14, (R0)
 l118:
+	TBZ $1, R2, l119
+	FMOVD.P F14, 8(R0)
+	TBZ $0, R2, l120
+	VST1 V14.S[2], (R0)
+	B l120
+l119:
+	TBZ $0, R2, l120
+	FMOVS F14, (R0)
+l120:
 	ADD R3, R1
 	FMOVQ F15, (R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l120
+	TBZ $2, R2, l122
 	FMOVQ F17, (R0)
-l120:
-	TBZ $1, R2, l121
-	FMOVD.P F17, 8(R0)
-	TBZ $0, R2, l122
-	VST1 V17.S[2], (R0)
-	B l122
-l121:
-	TBZ $0, R2, l122
-	FMOVS F17, (R0)
 l122:
+	TBZ $1, R2, l123
+	FMOVD.P F17, 8(R0)
+	TBZ $0, R2, l124
+	VST1 V17.S[2], (R0)
+	B l124
+l123:
+	TBZ $0, R2, l124
+	FMOVS F17, (R0)
+l124:
 	ADD R3, R1
 	FMOVQ F18, (R1)
 	FMOVQ F19, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l124
+	TBZ $2, R2, l126
 	FMOVQ F20, (R0)
-l124:
-	TBZ $1, R2, l125
-	FMOVD.P F20, 8(R0)
-	TBZ $0, R2, l126
-	VST1 V20.S[2], (R0)
-	B l126
-l125:
-	TBZ $0, R2, l126
-	FMOVS F20, (R0)
 l126:
+	TBZ $1, R2, l127
+	FMOVD.P F20, 8(R0)
+	TBZ $0, R2, l128
+	VST1 V20.S[2], (R0)
+	B l128
+l127:
+	TBZ $0, R2, l128
+	FMOVS F20, (R0)
+l128:
 	ADD R3, R1
 	RET
 
@@ -5175,54 +5259,58 @@ l13:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l62
-l61:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l64
+l63:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
 	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $(R11), R10
-	TBZ $2, R2, l67
-	FMOVQ (R10), F8
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P 8(R10), F8
-	TBZ $0, R2, l69
-	VLD1 (R10), V8.S[2]
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS (R10), F8
+	MOVD $(R13), R12
+	TBZ $2, R2, l69
+	FMOVQ (R12), F8
 l69:
+	TBZ $1, R2, l70
+	FMOVD.P 8(R12), F8
+	TBZ $0, R2, l71
+	VLD1 (R12), V8.S[2]
+	B l71
+l70:
+	TBZ $0, R2, l71
+	FMOVS (R12), F8
+l71:
 	VLD1R (R1), [V9.S4]
 	VFMLA V8.S4, V9.S4, V0.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V9.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V9.S4]
 	VFMLA V8.S4, V9.S4, V1.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V9.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V9.S4]
 	VFMLA V8.S4, V9.S4, V2.S4
 	VLD1R (R4), [V9.S4]
 	VFMLA V8.S4, V9.S4, V3.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V9.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V9.S4]
 	VFMLA V8.S4, V9.S4, V4.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V9.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V9.S4]
 	VFMLA V8.S4, V9.S4, V5.S4
 	VLD1R (R5), [V9.S4]
 	VFMLA V8.S4, V9.S4, V6.S4
-	ADD R3<<0, R5, R10
-	VLD1R (R10), [V9.S4]
+	ADD R3<<0, R5, R12
+	VLD1R (R12), [V9.S4]
 	VFMLA V8.S4, V9.S4, V7.S4
 	ADD R6, R1
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l62:
+l64:
 	CMP R9, R8
-	BLT l61
+	BLT l63
 	MOVD tile_relu(R0), R1
-	CBZ R1, l84
+	CBZ R1, l86
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -5232,121 +5320,121 @@ l62:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l84:
+l86:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	MOVD $(R1), R0
-	TBZ $2, R2, l89
+	TBZ $2, R2, l91
 	FMOVQ F0, (R0)
-l89:
-	TBZ $1, R2, l90
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l91
-	VST1 V0.S[2], (R0)
-	B l91
-l90:
-	TBZ $0, R2, l91
-	FMOVS F0, (R0)
 l91:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F1, (R0)
+	TBZ $1, R2, l92
+	FMOVD.P F0, 8(R0)
+	TBZ $0, R2, l93
+	VST1 V0.S[2], (R0)
+	B l93
+l92:
+	TBZ $0, R2, l93
+	FMOVS F0, (R0)
 l93:
-	TBZ $1, R2, l94
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V1.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F1, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l95
+	FMOVQ F1, (R0)
 l95:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l97
-	FMOVQ F2, (R0)
+	TBZ $1, R2, l96
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l97
+	VST1 V1.S[2], (R0)
+	B l97
+l96:
+	TBZ $0, R2, l97
+	FMOVS F1, (R0)
 l97:
-	TBZ $1, R2, l98
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l99
-	VST1 V2.S[2], (R0)
-	B l99
-l98:
-	TBZ $0, R2, l99
-	FMOVS F2, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l99
+	FMOVQ F2, (R0)
 l99:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l101
-	FMOVQ F3, (R0)
+	TBZ $1, R2, l100
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l101
+	VST1 V2.S[2], (R0)
+	B l101
+l100:
+	TBZ $0, R2, l101
+	FMOVS F2, (R0)
 l101:
-	TBZ $1, R2, l102
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l103
-	VST1 V3.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R2, l103
-	FMOVS F3, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l103
+	FMOVQ F3, (R0)
 l103:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l105
-	FMOVQ F4, (R0)
+	TBZ $1, R2, l104
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l105
+	VST1 V3.S[2], (R0)
+	B l105
+l104:
+	TBZ $0, R2, l105
+	FMOVS F3, (R0)
 l105:
-	TBZ $1, R2, l106
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l107
-	VST1 V4.S[2], (R0)
-	B l107
-l106:
-	TBZ $0, R2, l107
-	FMOVS F4, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l107
+	FMOVQ F4, (R0)
 l107:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l109
-	FMOVQ F5, (R0)
+	TBZ $1, R2, l108
+	FMOVD.P F4, 8(R0)
+	TBZ $0, R2, l109
+	VST1 V4.S[2], (R0)
+	B l109
+l108:
+	TBZ $0, R2, l109
+	FMOVS F4, (R0)
 l109:
-	TBZ $1, R2, l110
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l111
-	VST1 V5.S[2], (R0)
-	B l111
-l110:
-	TBZ $0, R2, l111
-	FMOVS F5, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l111
+	FMOVQ F5, (R0)
 l111:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l113
-	FMOVQ F6, (R0)
+	TBZ $1, R2, l112
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l113
+	VST1 V5.S[2], (R0)
+	B l113
+l112:
+	TBZ $0, R2, l113
+	FMOVS F5, (R0)
 l113:
-	TBZ $1, R2, l114
-	FMOVD.P F6, 8(R0)
-	TBZ $0, R2, l115
-	VST1 V6.S[2], (R0)
-	B l115
-l114:
-	TBZ $0, R2, l115
-	FMOVS F6, (R0)
-l115:
 	ADD R3, R1
 	MOVD $(R1), R0
-	TBZ $2, R2, l117
-	FMOVQ F7, (R0)
+	TBZ $2, R2, l115
+	FMOVQ F6, (R0)
+l115:
+	TBZ $1, R2, l116
+	FMOVD.P F6, 8(R0)
+	TBZ $0, R2, l117
+	VST1 V6.S[2], (R0)
+	B l117
+l116:
+	TBZ $0, R2, l117
+	FMOVS F6, (R0)
 l117:
-	TBZ $1, R2, l118
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l119
-	VST1 V7.S[2], (R0)
-	B l119
-l118:
-	TBZ $0, R2, l119
-	FMOVS F7, (R0)
+	ADD R3, R1
+	MOVD $(R1), R0
+	TBZ $2, R2, l119
+	FMOVQ F7, (R0)
 l119:
+	TBZ $1, R2, l120
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l121
+	VST1 V7.S[2], (R0)
+	B l121
+l120:
+	TBZ $0, R2, l121
+	FMOVS F7, (R0)
+l121:
 	ADD R3, R1
 	RET
 
@@ -5556,64 +5644,68 @@ l21:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l70
-l69:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
-	FMOVQ (R11), F16
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l72
+l71:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
+	FMOVQ (R13), F16
+	ADD R12<<2, R7, R13
 	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $16(R11), R10
-	TBZ $2, R2, l77
-	FMOVQ (R10), F17
-l77:
-	TBZ $1, R2, l78
-	FMOVD.P 8(R10), F17
-	TBZ $0, R2, l79
-	VLD1 (R10), V17.S[2]
-	B l79
-l78:
-	TBZ $0, R2, l79
-	FMOVS (R10), F17
+	MOVD $16(R13), R12
+	TBZ $2, R2, l79
+	FMOVQ (R12), F17
 l79:
+	TBZ $1, R2, l80
+	FMOVD.P 8(R12), F17
+	TBZ $0, R2, l81
+	VLD1 (R12), V17.S[2]
+	B l81
+l80:
+	TBZ $0, R2, l81
+	FMOVS (R12), F17
+l81:
 	VLD1R (R1), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
 	VFMLA V17.S4, V18.S4, V1.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V18.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V18.S4]
 	VFMLA V16.S4, V18.S4, V2.S4
 	VFMLA V17.S4, V18.S4, V3.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V18.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V18.S4]
 	VFMLA V16.S4, V18.S4, V4.S4
 	VFMLA V17.S4, V18.S4, V5.S4
 	VLD1R (R4), [V18.S4]
 	VFMLA V16.S4, V18.S4, V6.S4
 	VFMLA V17.S4, V18.S4, V7.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V18.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V18.S4]
 	VFMLA V16.S4, V18.S4, V8.S4
 	VFMLA V17.S4, V18.S4, V9.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V18.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V18.S4]
 	VFMLA V16.S4, V18.S4, V10.S4
 	VFMLA V17.S4, V18.S4, V11.S4
 	VLD1R (R5), [V18.S4]
 	VFMLA V16.S4, V18.S4, V12.S4
 	VFMLA V17.S4, V18.S4, V13.S4
-	ADD R3<<0, R5, R10
-	VLD1R (R10), [V18.S4]
+	ADD R3<<0, R5, R12
+	VLD1R (R12), [V18.S4]
 	VFMLA V16.S4, V18.S4, V14.S4
 	VFMLA V17.S4, V18.S4, V15.S4
 	ADD R6, R1
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l70:
+l72:
 	CMP R9, R8
-	BLT l69
+	BLT l71
 	MOVD tile_relu(R0), R1
-	CBZ R1, l94
+	CBZ R1, l96
 	VEOR V16.B16, V16.B16, V16.B16
 	FMAX_4S(0, 16, 0)
 	FMAX_4S(1, 16, 1)
@@ -5631,129 +5723,129 @@ l70:
 	FMAX_4S(13, 16, 13)
 	FMAX_4S(14, 16, 14)
 	FMAX_4S(15, 16, 15)
-l94:
+l96:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l99
+	TBZ $2, R2, l101
 	FMOVQ F1, (R0)
-l99:
-	TBZ $1, R2, l100
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l101
-	VST1 V1.S[2], (R0)
-	B l101
-l100:
-	TBZ $0, R2, l101
-	FMOVS F1, (R0)
 l101:
+	TBZ $1, R2, l102
+	FMOVD.P F1, 8(R0)
+	TBZ $0, R2, l103
+	VST1 V1.S[2], (R0)
+	B l103
+l102:
+	TBZ $0, R2, l103
+	FMOVS F1, (R0)
+l103:
 	ADD R3, R1
 	FMOVQ F2, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l103
+	TBZ $2, R2, l105
 	FMOVQ F3, (R0)
-l103:
-	TBZ $1, R2, l104
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l105
-	VST1 V3.S[2], (R0)
-	B l105
-l104:
-	TBZ $0, R2, l105
-	FMOVS F3, (R0)
 l105:
+	TBZ $1, R2, l106
+	FMOVD.P F3, 8(R0)
+	TBZ $0, R2, l107
+	VST1 V3.S[2], (R0)
+	B l107
+l106:
+	TBZ $0, R2, l107
+	FMOVS F3, (R0)
+l107:
 	ADD R3, R1
 	FMOVQ F4, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l107
+	TBZ $2, R2, l109
 	FMOVQ F5, (R0)
-l107:
-	TBZ $1, R2, l108
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l109
-	VST1 V5.S[2], (R0)
-	B l109
-l108:
-	TBZ $0, R2, l109
-	FMOVS F5, (R0)
 l109:
+	TBZ $1, R2, l110
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l111
+	VST1 V5.S[2], (R0)
+	B l111
+l110:
+	TBZ $0, R2, l111
+	FMOVS F5, (R0)
+l111:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l111
+	TBZ $2, R2, l113
 	FMOVQ F7, (R0)
-l111:
-	TBZ $1, R2, l112
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l113
-	VST1 V7.S[2], (R0)
-	B l113
-l112:
-	TBZ $0, R2, l113
-	FMOVS F7, (R0)
 l113:
+	TBZ $1, R2, l114
+	FMOVD.P F7, 8(R0)
+	TBZ $0, R2, l115
+	VST1 V7.S[2], (R0)
+	B l115
+l114:
+	TBZ $0, R2, l115
+	FMOVS F7, (R0)
+l115:
 	ADD R3, R1
 	FMOVQ F8, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l115
+	TBZ $2, R2, l117
 	FMOVQ F9, (R0)
-l115:
-	TBZ $1, R2, l116
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l117
-	VST1 V9.S[2], (R0)
-	B l117
-l116:
-	TBZ $0, R2, l117
-	FMOVS F9, (R0)
 l117:
+	TBZ $1, R2, l118
+	FMOVD.P F9, 8(R0)
+	TBZ $0, R2, l119
+	VST1 V9.S[2], (R0)
+	B l119
+l118:
+	TBZ $0, R2, l119
+	FMOVS F9, (R0)
+l119:
 	ADD R3, R1
 	FMOVQ F10, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l119
+	TBZ $2, R2, l121
 	FMOVQ F11, (R0)
-l119:
-	TBZ $1, R2, l120
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l121
-	VST1 V11.S[2], (R0)
-	B l121
-l120:
-	TBZ $0, R2, l121
-	FMOVS F11, (R0)
 l121:
+	TBZ $1, R2, l122
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l123
+	VST1 V11.S[2], (R0)
+	B l123
+l122:
+	TBZ $0, R2, l123
+	FMOVS F11, (R0)
+l123:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l123
+	TBZ $2, R2, l125
 	FMOVQ F13, (R0)
-l123:
-	TBZ $1, R2, l124
-	FMOVD.P F13, 8(R0)
-	TBZ $0, R2, l125
-	VST1 V13.S[2], (R0)
-	B l125
-l124:
-	TBZ $0, R2, l125
-	FMOVS F13, (R0)
 l125:
+	TBZ $1, R2, l126
+	FMOVD.P F13, 8(R0)
+	TBZ $0, R2, l127
+	VST1 V13.S[2], (R0)
+	B l127
+l126:
+	TBZ $0, R2, l127
+	FMOVS F13, (R0)
+l127:
 	ADD R3, R1
 	FMOVQ F14, (R1)
 	MOVD $16(R1), R0
-	TBZ $2, R2, l127
+	TBZ $2, R2, l129
 	FMOVQ F15, (R0)
-l127:
-	TBZ $1, R2, l128
-	FMOVD.P F15, 8(R0)
-	TBZ $0, R2, l129
-	VST1 V15.S[2], (R0)
-	B l129
-l128:
-	TBZ $0, R2, l129
-	FMOVS F15, (R0)
 l129:
+	TBZ $1, R2, l130
+	FMOVD.P F15, 8(R0)
+	TBZ $0, R2, l131
+	VST1 V15.S[2], (R0)
+	B l131
+l130:
+	TBZ $0, R2, l131
+	FMOVS F15, (R0)
+l131:
 	ADD R3, R1
 	RET
 
@@ -5987,39 +6079,43 @@ l29:
 	MOVD tile_offsets+8(R0), R9
 	LSL $2, R9
 	ADD R8, R9
-	B l78
-l77:
-	MOVW (R8), R10
-	ADD R10<<2, R7, R11
-	FMOVQ (R11), F24
-	ADD R10<<2, R7, R11
-	FMOVQ 16(R11), F25
-	ADD R10<<2, R7, R11
+	MOVD tile_ahead(R0), R10
+	MOVD tile_aheadStep(R0), R11
+	B l80
+l79:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	MOVW (R8), R12
+	ADD R12<<2, R7, R13
+	FMOVQ (R13), F24
+	ADD R12<<2, R7, R13
+	FMOVQ 16(R13), F25
+	ADD R12<<2, R7, R13
 	VEOR V26.B16, V26.B16, V26.B16
-	MOVD $32(R11), R10
-	TBZ $2, R2, l87
-	FMOVQ (R10), F26
-l87:
-	TBZ $1, R2, l88
-	FMOVD.P 8(R10), F26
-	TBZ $0, R2, l89
-	VLD1 (R10), V26.S[2]
-	B l89
-l88:
-	TBZ $0, R2, l89
-	FMOVS (R10), F26
+	MOVD $32(R13), R12
+	TBZ $2, R2, l89
+	FMOVQ (R12), F26
 l89:
+	TBZ $1, R2, l90
+	FMOVD.P 8(R12), F26
+	TBZ $0, R2, l91
+	VLD1 (R12), V26.S[2]
+	B l91
+l90:
+	TBZ $0, R2, l91
+	FMOVS (R12), F26
+l91:
 	VLD1R (R1), [V27.S4]
 	VFMLA V24.S4, V27.S4, V0.S4
 	VFMLA V25.S4, V27.S4, V1.S4
 	VFMLA V26.S4, V27.S4, V2.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V27.S4]
+	ADD R3<<0, R1, R12
+	VLD1R (R12), [V27.S4]
 	VFMLA V24.S4, V27.S4, V3.S4
 	VFMLA V25.S4, V27.S4, V4.S4
 	VFMLA V26.S4, V27.S4, V5.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V27.S4]
+	ADD R3<<1, R1, R12
+	VLD1R (R12), [V27.S4]
 	VFMLA V24.S4, V27.S4, V6.S4
 	VFMLA V25.S4, V27.S4, V7.S4
 	VFMLA V26.S4, V27.S4, V8.S4
@@ -6027,13 +6123,13 @@ l89:
 	VFMLA V24.S4, V27.S4, V9.S4
 	VFMLA V25.S4, V27.S4, V10.S4
 	VFMLA V26.S4, V27.S4, V11.S4
-	ADD R3<<0, R4, R10
-	VLD1R (R10), [V27.S4]
+	ADD R3<<0, R4, R12
+	VLD1R (R12), [V27.S4]
 	VFMLA V24.S4, V27.S4, V12.S4
 	VFMLA V25.S4, V27.S4, V13.S4
 	VFMLA V26.S4, V27.S4, V14.S4
-	ADD R3<<1, R4, R10
-	VLD1R (R10), [V27.S4]
+	ADD R3<<1, R4, R12
+	VLD1R (R12), [V27.S4]
 	VFMLA V24.S4, V27.S4, V15.S4
 	VFMLA V25.S4, V27.S4, V16.S4
 	VFMLA V26.S4, V27.S4, V17.S4
@@ -6041,8 +6137,8 @@ l89:
 	VFMLA V24.S4, V27.S4, V18.S4
 	VFMLA V25.S4, V27.S4, V19.S4
 	VFMLA V26.S4, V27.S4, V20.S4
-	ADD R3<<0, R5, R10
-	VLD1R (R10), [V27.S4]
+	ADD R3<<0, R5, R12
+	VLD1R (R12), [V27.S4]
 	VFMLA V24.S4, V27.S4, V21.S4
 	VFMLA V25.S4, V27.S4, V22.S4
 	VFMLA V26.S4, V27.S4, V23.S4
@@ -6050,11 +6146,11 @@ l89:
 	ADD R6, R4
 	ADD R6, R5
 	ADD $4, R8
-l78:
+l80:
 	CMP R9, R8
-	BLT l77
+	BLT l79
 	MOVD tile_relu(R0), R1
-	CBZ R1, l104
+	CBZ R1, l106
 	VEOR V24.B16, V24.B16, V24.B16
 	FMAX_4S(0, 24, 0)
 	FMAX_4S(1, 24, 1)
@@ -6080,137 +6176,137 @@ l78:
 	FMAX_4S(21, 24, 21)
 	FMAX_4S(22, 24, 22)
 	FMAX_4S(23, 24, 23)
-l104:
+l106:
 	MOVD tile_c(R0), R1
 	MOVD tile_cRow(R0), R3
 	LSL $2, R3
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l109
+	TBZ $2, R2, l111
 	FMOVQ F2, (R0)
-l109:
-	TBZ $1, R2, l110
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l111
-	VST1 V2.S[2], (R0)
-	B l111
-l110:
-	TBZ $0, R2, l111
-	FMOVS F2, (R0)
 l111:
+	TBZ $1, R2, l112
+	FMOVD.P F2, 8(R0)
+	TBZ $0, R2, l113
+	VST1 V2.S[2], (R0)
+	B l113
+l112:
+	TBZ $0, R2, l113
+	FMOVS F2, (R0)
+l113:
 	ADD R3, R1
 	FMOVQ F3, (R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l113
+	TBZ $2, R2, l115
 	FMOVQ F5, (R0)
-l113:
-	TBZ $1, R2, l114
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l115
-	VST1 V5.S[2], (R0)
-	B l115
-l114:
-	TBZ $0, R2, l115
-	FMOVS F5, (R0)
 l115:
+	TBZ $1, R2, l116
+	FMOVD.P F5, 8(R0)
+	TBZ $0, R2, l117
+	VST1 V5.S[2], (R0)
+	B l117
+l116:
+	TBZ $0, R2, l117
+	FMOVS F5, (R0)
+l117:
 	ADD R3, R1
 	FMOVQ F6, (R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l117
+	TBZ $2, R2, l119
 	FMOVQ F8, (R0)
-l117:
-	TBZ $1, R2, l118
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l119
-	VST1 V8.S[2], (R0)
-	B l119
-l118:
-	TBZ $0, R2, l119
-	FMOVS F8, (R0)
 l119:
+	TBZ $1, R2, l120
+	FMOVD.P F8, 8(R0)
+	TBZ $0, R2, l121
+	VST1 V8.S[2], (R0)
+	B l121
+l120:
+	TBZ $0, R2, l121
+	FMOVS F8, (R0)
+l121:
 	ADD R3, R1
 	FMOVQ F9, (R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l121
+	TBZ $2, R2, l123
 	FMOVQ F11, (R0)
-l121:
-	TBZ $1, R2, l122
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l123
-	VST1 V11.S[2], (R0)
-	B l123
-l122:
-	TBZ $0, R2, l123
-	FMOVS F11, (R0)
 l123:
+	TBZ $1, R2, l124
+	FMOVD.P F11, 8(R0)
+	TBZ $0, R2, l125
+	VST1 V11.S[2], (R0)
+	B l125
+l124:
+	TBZ $0, R2, l125
+	FMOVS F11, (R0)
+l125:
 	ADD R3, R1
 	FMOVQ F12, (R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l125
+	TBZ $2, R2, l127
 	FMOVQ F14, (R0)
-l125:
-	TBZ $1, R2, l126
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l127
-	VST1 V14.S[2], (R0)
-	B l127
-l126:
-	TBZ $0, R2, l127
-	FMOVS F14, (R0)
 l127:
+	TBZ $1, R2, l128
+	FMOVD.P F14, 8(R0)
+	TBZ $0, R2, l129
+	VST1 V14.S[2], (R0)
+	B l129
+l128:
+	TBZ $0, R2, l129
+	FMOVS F14, (R0)
+l129:
 	ADD R3, R1
 	FMOVQ F15, (R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l129
+	TBZ $2, R2, l131
 	FMOVQ F17, (R0)
-l129:
-	TBZ $1, R2, l130
-	FMOVD.P F17, 8(R0)
-	TBZ $0, R2, l131
-	VST1 V17.S[2], (R0)
-	B l131
-l130:
-	TBZ $0, R2, l131
-	FMOVS F17, (R0)
 l131:
+	TBZ $1, R2, l132
+	FMOVD.P F17, 8(R0)
+	TBZ $0, R2, l133
+	VST1 V17.S[2], (R0)
+	B l133
+l132:
+	TBZ $0, R2, l133
+	FMOVS F17, (R0)
+l133:
 	ADD R3, R1
 	FMOVQ F18, (R1)
 	FMOVQ F19, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l133
+	TBZ $2, R2, l135
 	FMOVQ F20, (R0)
-l133:
-	TBZ $1, R2, l134
-	FMOVD.P F20, 8(R0)
-	TBZ $0, R2, l135
-	VST1 V20.S[2], (R0)
-	B l135
-l134:
-	TBZ $0, R2, l135
-	FMOVS F20, (R0)
 l135:
+	TBZ $1, R2, l136
+	FMOVD.P F20, 8(R0)
+	TBZ $0, R2, l137
+	VST1 V20.S[2], (R0)
+	B l137
+l136:
+	TBZ $0, R2, l137
+	FMOVS F20, (R0)
+l137:
 	ADD R3, R1
 	FMOVQ F21, (R1)
 	FMOVQ F22, 16(R1)
 	MOVD $32(R1), R0
-	TBZ $2, R2, l137
+	TBZ $2, R2, l139
 	FMOVQ F23, (R0)
-l137:
-	TBZ $1, R2, l138
-	FMOVD.P F23, 8(R0)
-	TBZ $0, R2, l139
-	VST1 V23.S[2], (R0)
-	B l139
-l138:
-	TBZ $0, R2, l139
-	FMOVS F23, (R0)
 l139:
+	TBZ $1, R2, l140
+	FMOVD.P F23, 8(R0)
+	TBZ $0, R2, l141
+	VST1 V23.S[2], (R0)
+	B l141
+l140:
+	TBZ $0, R2, l141
+	FMOVS F23, (R0)
+l141:
 	ADD R3, R1
 	RET
 
@@ -6246,123 +6342,129 @@ TEXT ·dots1NEON(SB), NOSPLIT, $0-8
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
-	MOVD dotTile_runs(R0), R9
-	CBZ R9, l20
-l21:
-	MOVD $0, R10
-	B l24
+	MOVD dotTile_ahead(R0), R9
+	MOVD dotTile_aheadStep(R0), R10
+	MOVD dotTile_runs(R0), R11
+	CBZ R11, l22
 l23:
-	ADD R10<<0, R4, R11
-	FMOVQ (R11), F4
-	ADD R10<<0, R5, R11
-	FMOVQ (R11), F5
-	ADD R10<<0, R6, R11
-	FMOVQ (R11), F6
-	ADD R10<<0, R7, R11
-	FMOVQ (R11), F7
+	MOVD $0, R12
+	B l26
+l25:
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	ADD R12<<0, R4, R13
+	FMOVQ (R13), F4
+	ADD R12<<0, R5, R13
+	FMOVQ (R13), F5
+	ADD R12<<0, R6, R13
+	FMOVQ (R13), F6
+	ADD R12<<0, R7, R13
+	FMOVQ (R13), F7
 	FMOVQ (R8), F8
 	VFMLA V4.S4, V8.S4, V0.S4
 	VFMLA V5.S4, V8.S4, V1.S4
 	VFMLA V6.S4, V8.S4, V2.S4
 	VFMLA V7.S4, V8.S4, V3.S4
 	ADD $16, R8
-	ADD $16, R10
-l24:
-	CMP R1, R10
-	BLT l23
-	CBZ R2, l34
-	ADD R10<<0, R4, R11
+	ADD $16, R12
+l26:
+	CMP R1, R12
+	BLT l25
+	CBZ R2, l36
+	PRFM (R9), PLDL2KEEP
+	ADD R10, R9
+	ADD R12<<0, R4, R13
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l38
-	FMOVQ (R12), F4
-l38:
-	TBZ $1, R3, l39
-	FMOVD.P 8(R12), F4
-	TBZ $0, R3, l40
-	VLD1 (R12), V4.S[2]
-	B l40
-l39:
-	TBZ $0, R3, l40
-	FMOVS (R12), F4
+	MOVD $(R13), R14
+	TBZ $2, R3, l40
+	FMOVQ (R14), F4
 l40:
-	ADD R10<<0, R5, R11
+	TBZ $1, R3, l41
+	FMOVD.P 8(R14), F4
+	TBZ $0, R3, l42
+	VLD1 (R14), V4.S[2]
+	B l42
+l41:
+	TBZ $0, R3, l42
+	FMOVS (R14), F4
+l42:
+	ADD R12<<0, R5, R13
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l44
-	FMOVQ (R12), F5
-l44:
-	TBZ $1, R3, l45
-	FMOVD.P 8(R12), F5
-	TBZ $0, R3, l46
-	VLD1 (R12), V5.S[2]
-	B l46
-l45:
-	TBZ $0, R3, l46
-	FMOVS (R12), F5
+	MOVD $(R13), R14
+	TBZ $2, R3, l46
+	FMOVQ (R14), F5
 l46:
-	ADD R10<<0, R6, R11
+	TBZ $1, R3, l47
+	FMOVD.P 8(R14), F5
+	TBZ $0, R3, l48
+	VLD1 (R14), V5.S[2]
+	B l48
+l47:
+	TBZ $0, R3, l48
+	FMOVS (R14), F5
+l48:
+	ADD R12<<0, R6, R13
 	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l50
-	FMOVQ (R12), F6
-l50:
-	TBZ $1, R3, l51
-	FMOVD.P 8(R12), F6
-	TBZ $0, R3, l52
-	VLD1 (R12), V6.S[2]
-	B l52
-l51:
-	TBZ $0, R3, l52
-	FMOVS (R12), F6
+	MOVD $(R13), R14
+	TBZ $2, R3, l52
+	FMOVQ (R14), F6
 l52:
-	ADD R10<<0, R7, R11
+	TBZ $1, R3, l53
+	FMOVD.P 8(R14), F6
+	TBZ $0, R3, l54
+	VLD1 (R14), V6.S[2]
+	B l54
+l53:
+	TBZ $0, R3, l54
+	FMOVS (R14), F6
+l54:
+	ADD R12<<0, R7, R13
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $(R11), R10
-	TBZ $2, R3, l56
-	FMOVQ (R10), F7
-l56:
-	TBZ $1, R3, l57
-	FMOVD.P 8(R10), F7
-	TBZ $0, R3, l58
-	VLD1 (R10), V7.S[2]
-	B l58
-l57:
-	TBZ $0, R3, l58
-	FMOVS (R10), F7
+	MOVD $(R13), R12
+	TBZ $2, R3, l58
+	FMOVQ (R12), F7
 l58:
+	TBZ $1, R3, l59
+	FMOVD.P 8(R12), F7
+	TBZ $0, R3, l60
+	VLD1 (R12), V7.S[2]
+	B l60
+l59:
+	TBZ $0, R3, l60
+	FMOVS (R12), F7
+l60:
 	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $(R8), R10
-	TBZ $2, R3, l61
-	FMOVQ (R10), F8
-l61:
-	TBZ $1, R3, l62
-	FMOVD.P 8(R10), F8
-	TBZ $0, R3, l63
-	VLD1 (R10), V8.S[2]
-	B l63
-l62:
-	TBZ $0, R3, l63
-	FMOVS (R10), F8
+	MOVD $(R8), R12
+	TBZ $2, R3, l63
+	FMOVQ (R12), F8
 l63:
+	TBZ $1, R3, l64
+	FMOVD.P 8(R12), F8
+	TBZ $0, R3, l65
+	VLD1 (R12), V8.S[2]
+	B l65
+l64:
+	TBZ $0, R3, l65
+	FMOVS (R12), F8
+l65:
 	VFMLA V4.S4, V8.S4, V0.S4
 	VFMLA V5.S4, V8.S4, V1.S4
 	VFMLA V6.S4, V8.S4, V2.S4
 	VFMLA V7.S4, V8.S4, V3.S4
-l34:
-	MOVD dotTile_aRun(R0), R10
-	LSL $2, R10
-	SUB R1, R10
-	ADD R10, R8
-	MOVD dotTile_bRun(R0), R10
-	LSL $2, R10
-	ADD R10, R4
-	ADD R10, R5
-	ADD R10, R6
-	ADD R10, R7
-	SUB $1, R9
-	CBNZ R9, l21
-l20:
+l36:
+	MOVD dotTile_aRun(R0), R12
+	LSL $2, R12
+	SUB R1, R12
+	ADD R12, R8
+	MOVD dotTile_bRun(R0), R12
+	LSL $2, R12
+	ADD R12, R4
+	ADD R12, R5
+	ADD R12, R6
+	ADD R12, R7
+	SUB $1, R11
+	CBNZ R11, l23
+l22:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -6379,32 +6481,32 @@ l20:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l81
+	TBZ $2, R0, l83
 	FMOVQ (R3), F1
-l81:
-	TBZ $1, R0, l82
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l83
-	VLD1 (R3), V1.S[2]
-	B l83
-l82:
-	TBZ $0, R0, l83
-	FMOVS (R3), F1
 l83:
+	TBZ $1, R0, l84
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l85
+	VLD1 (R3), V1.S[2]
+	B l85
+l84:
+	TBZ $0, R0, l85
+	FMOVS (R3), F1
+l85:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l86
+	TBZ $2, R0, l88
 	FMOVQ F2, (R3)
-l86:
-	TBZ $1, R0, l87
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l88
-	VST1 V2.S[2], (R3)
-	B l88
-l87:
-	TBZ $0, R0, l88
-	FMOVS F2, (R3)
 l88:
+	TBZ $1, R0, l89
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l90
+	VST1 V2.S[2], (R3)
+	B l90
+l89:
+	TBZ $0, R0, l90
+	FMOVS F2, (R3)
+l90:
 	ADD R2, R1
 	RET
 
@@ -6444,148 +6546,154 @@ TEXT ·dots2NEON(SB), NOSPLIT, $0-8
 	VEOR V5.B16, V5.B16, V5.B16
 	VEOR V6.B16, V6.B16, V6.B16
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD dotTile_runs(R0), R10
-	CBZ R10, l24
-l25:
-	MOVD $0, R11
-	B l28
+	MOVD dotTile_ahead(R0), R10
+	MOVD dotTile_aheadStep(R0), R11
+	MOVD dotTile_runs(R0), R12
+	CBZ R12, l26
 l27:
-	ADD R11<<0, R4, R12
-	FMOVQ (R12), F8
-	ADD R11<<0, R5, R12
-	FMOVQ (R12), F9
-	ADD R11<<0, R6, R12
-	FMOVQ (R12), F10
-	ADD R11<<0, R7, R12
-	FMOVQ (R12), F11
+	MOVD $0, R13
+	B l30
+l29:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	ADD R13<<0, R4, R14
+	FMOVQ (R14), F8
+	ADD R13<<0, R5, R14
+	FMOVQ (R14), F9
+	ADD R13<<0, R6, R14
+	FMOVQ (R14), F10
+	ADD R13<<0, R7, R14
+	FMOVQ (R14), F11
 	FMOVQ (R8), F12
 	VFMLA V8.S4, V12.S4, V0.S4
 	VFMLA V9.S4, V12.S4, V1.S4
 	VFMLA V10.S4, V12.S4, V2.S4
 	VFMLA V11.S4, V12.S4, V3.S4
-	ADD R9<<0, R8, R12
-	FMOVQ (R12), F12
+	ADD R9<<0, R8, R14
+	FMOVQ (R14), F12
 	VFMLA V8.S4, V12.S4, V4.S4
 	VFMLA V9.S4, V12.S4, V5.S4
 	VFMLA V10.S4, V12.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V7.S4
 	ADD $16, R8
-	ADD $16, R11
-l28:
-	CMP R1, R11
-	BLT l27
-	CBZ R2, l40
-	ADD R11<<0, R4, R12
+	ADD $16, R13
+l30:
+	CMP R1, R13
+	BLT l29
+	CBZ R2, l42
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	ADD R13<<0, R4, R14
 	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l44
-	FMOVQ (R13), F8
-l44:
-	TBZ $1, R3, l45
-	FMOVD.P 8(R13), F8
-	TBZ $0, R3, l46
-	VLD1 (R13), V8.S[2]
-	B l46
-l45:
-	TBZ $0, R3, l46
-	FMOVS (R13), F8
+	MOVD $(R14), R15
+	TBZ $2, R3, l46
+	FMOVQ (R15), F8
 l46:
-	ADD R11<<0, R5, R12
+	TBZ $1, R3, l47
+	FMOVD.P 8(R15), F8
+	TBZ $0, R3, l48
+	VLD1 (R15), V8.S[2]
+	B l48
+l47:
+	TBZ $0, R3, l48
+	FMOVS (R15), F8
+l48:
+	ADD R13<<0, R5, R14
 	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l50
-	FMOVQ (R13), F9
-l50:
-	TBZ $1, R3, l51
-	FMOVD.P 8(R13), F9
-	TBZ $0, R3, l52
-	VLD1 (R13), V9.S[2]
-	B l52
-l51:
-	TBZ $0, R3, l52
-	FMOVS (R13), F9
+	MOVD $(R14), R15
+	TBZ $2, R3, l52
+	FMOVQ (R15), F9
 l52:
-	ADD R11<<0, R6, R12
+	TBZ $1, R3, l53
+	FMOVD.P 8(R15), F9
+	TBZ $0, R3, l54
+	VLD1 (R15), V9.S[2]
+	B l54
+l53:
+	TBZ $0, R3, l54
+	FMOVS (R15), F9
+l54:
+	ADD R13<<0, R6, R14
 	VEOR V10.B16, V10.B16, V10.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l56
-	FMOVQ (R13), F10
-l56:
-	TBZ $1, R3, l57
-	FMOVD.P 8(R13), F10
-	TBZ $0, R3, l58
-	VLD1 (R13), V10.S[2]
-	B l58
-l57:
-	TBZ $0, R3, l58
-	FMOVS (R13), F10
+	MOVD $(R14), R15
+	TBZ $2, R3, l58
+	FMOVQ (R15), F10
 l58:
-	ADD R11<<0, R7, R12
+	TBZ $1, R3, l59
+	FMOVD.P 8(R15), F10
+	TBZ $0, R3, l60
+	VLD1 (R15), V10.S[2]
+	B l60
+l59:
+	TBZ $0, R3, l60
+	FMOVS (R15), F10
+l60:
+	ADD R13<<0, R7, R14
 	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $(R12), R11
-	TBZ $2, R3, l62
-	FMOVQ (R11), F11
-l62:
-	TBZ $1, R3, l63
-	FMOVD.P 8(R11), F11
-	TBZ $0, R3, l64
-	VLD1 (R11), V11.S[2]
-	B l64
-l63:
-	TBZ $0, R3, l64
-	FMOVS (R11), F11
+	MOVD $(R14), R13
+	TBZ $2, R3, l64
+	FMOVQ (R13), F11
 l64:
+	TBZ $1, R3, l65
+	FMOVD.P 8(R13), F11
+	TBZ $0, R3, l66
+	VLD1 (R13), V11.S[2]
+	B l66
+l65:
+	TBZ $0, R3, l66
+	FMOVS (R13), F11
+l66:
 	VEOR V12.B16, V12.B16, V12.B16
-	MOVD $(R8), R11
-	TBZ $2, R3, l67
-	FMOVQ (R11), F12
-l67:
-	TBZ $1, R3, l68
-	FMOVD.P 8(R11), F12
-	TBZ $0, R3, l69
-	VLD1 (R11), V12.S[2]
-	B l69
-l68:
-	TBZ $0, R3, l69
-	FMOVS (R11), F12
+	MOVD $(R8), R13
+	TBZ $2, R3, l69
+	FMOVQ (R13), F12
 l69:
+	TBZ $1, R3, l70
+	FMOVD.P 8(R13), F12
+	TBZ $0, R3, l71
+	VLD1 (R13), V12.S[2]
+	B l71
+l70:
+	TBZ $0, R3, l71
+	FMOVS (R13), F12
+l71:
 	VFMLA V8.S4, V12.S4, V0.S4
 	VFMLA V9.S4, V12.S4, V1.S4
 	VFMLA V10.S4, V12.S4, V2.S4
 	VFMLA V11.S4, V12.S4, V3.S4
-	ADD R9<<0, R8, R11
+	ADD R9<<0, R8, R13
 	VEOR V12.B16, V12.B16, V12.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l73
-	FMOVQ (R12), F12
-l73:
-	TBZ $1, R3, l74
-	FMOVD.P 8(R12), F12
-	TBZ $0, R3, l75
-	VLD1 (R12), V12.S[2]
-	B l75
-l74:
-	TBZ $0, R3, l75
-	FMOVS (R12), F12
+	MOVD $(R13), R14
+	TBZ $2, R3, l75
+	FMOVQ (R14), F12
 l75:
+	TBZ $1, R3, l76
+	FMOVD.P 8(R14), F12
+	TBZ $0, R3, l77
+	VLD1 (R14), V12.S[2]
+	B l77
+l76:
+	TBZ $0, R3, l77
+	FMOVS (R14), F12
+l77:
 	VFMLA V8.S4, V12.S4, V4.S4
 	VFMLA V9.S4, V12.S4, V5.S4
 	VFMLA V10.S4, V12.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V7.S4
-l40:
-	MOVD dotTile_aRun(R0), R11
-	LSL $2, R11
-	SUB R1, R11
-	ADD R11, R8
-	MOVD dotTile_bRun(R0), R11
-	LSL $2, R11
-	ADD R11, R4
-	ADD R11, R5
-	ADD R11, R6
-	ADD R11, R7
-	SUB $1, R10
-	CBNZ R10, l25
-l24:
+l42:
+	MOVD dotTile_aRun(R0), R13
+	LSL $2, R13
+	SUB R1, R13
+	ADD R13, R8
+	MOVD dotTile_bRun(R0), R13
+	LSL $2, R13
+	ADD R13, R4
+	ADD R13, R5
+	ADD R13, R6
+	ADD R13, R7
+	SUB $1, R12
+	CBNZ R12, l27
+l26:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -6602,32 +6710,32 @@ l24:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l93
+	TBZ $2, R0, l95
 	FMOVQ (R3), F1
-l93:
-	TBZ $1, R0, l94
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l95
-	VLD1 (R3), V1.S[2]
-	B l95
-l94:
-	TBZ $0, R0, l95
-	FMOVS (R3), F1
 l95:
+	TBZ $1, R0, l96
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l97
+	VLD1 (R3), V1.S[2]
+	B l97
+l96:
+	TBZ $0, R0, l97
+	FMOVS (R3), F1
+l97:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l98
+	TBZ $2, R0, l100
 	FMOVQ F2, (R3)
-l98:
-	TBZ $1, R0, l99
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l100
-	VST1 V2.S[2], (R3)
-	B l100
-l99:
-	TBZ $0, R0, l100
-	FMOVS F2, (R3)
 l100:
+	TBZ $1, R0, l101
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l102
+	VST1 V2.S[2], (R3)
+	B l102
+l101:
+	TBZ $0, R0, l102
+	FMOVS F2, (R3)
+l102:
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -6640,32 +6748,32 @@ l100:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l112
+	TBZ $2, R0, l114
 	FMOVQ (R3), F0
-l112:
-	TBZ $1, R0, l113
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l114
-	VLD1 (R3), V0.S[2]
-	B l114
-l113:
-	TBZ $0, R0, l114
-	FMOVS (R3), F0
 l114:
+	TBZ $1, R0, l115
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l116
+	VLD1 (R3), V0.S[2]
+	B l116
+l115:
+	TBZ $0, R0, l116
+	FMOVS (R3), F0
+l116:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l117
+	TBZ $2, R0, l119
 	FMOVQ F1, (R3)
-l117:
-	TBZ $1, R0, l118
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l119
-	VST1 V1.S[2], (R3)
-	B l119
-l118:
-	TBZ $0, R0, l119
-	FMOVS F1, (R3)
 l119:
+	TBZ $1, R0, l120
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l121
+	VST1 V1.S[2], (R3)
+	B l121
+l120:
+	TBZ $0, R0, l121
+	FMOVS F1, (R3)
+l121:
 	ADD R2, R1
 	RET
 
@@ -6709,173 +6817,179 @@ TEXT ·dots3NEON(SB), NOSPLIT, $0-8
 	VEOR V9.B16, V9.B16, V9.B16
 	VEOR V10.B16, V10.B16, V10.B16
 	VEOR V11.B16, V11.B16, V11.B16
-	MOVD dotTile_runs(R0), R10
-	CBZ R10, l28
-l29:
-	MOVD $0, R11
-	B l32
+	MOVD dotTile_ahead(R0), R10
+	MOVD dotTile_aheadStep(R0), R11
+	MOVD dotTile_runs(R0), R12
+	CBZ R12, l30
 l31:
-	ADD R11<<0, R4, R12
-	FMOVQ (R12), F12
-	ADD R11<<0, R5, R12
-	FMOVQ (R12), F13
-	ADD R11<<0, R6, R12
-	FMOVQ (R12), F14
-	ADD R11<<0, R7, R12
-	FMOVQ (R12), F15
+	MOVD $0, R13
+	B l34
+l33:
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	ADD R13<<0, R4, R14
+	FMOVQ (R14), F12
+	ADD R13<<0, R5, R14
+	FMOVQ (R14), F13
+	ADD R13<<0, R6, R14
+	FMOVQ (R14), F14
+	ADD R13<<0, R7, R14
+	FMOVQ (R14), F15
 	FMOVQ (R8), F16
 	VFMLA V12.S4, V16.S4, V0.S4
 	VFMLA V13.S4, V16.S4, V1.S4
 	VFMLA V14.S4, V16.S4, V2.S4
 	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R9<<0, R8, R12
-	FMOVQ (R12), F16
+	ADD R9<<0, R8, R14
+	FMOVQ (R14), F16
 	VFMLA V12.S4, V16.S4, V4.S4
 	VFMLA V13.S4, V16.S4, V5.S4
 	VFMLA V14.S4, V16.S4, V6.S4
 	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R9<<1, R8, R12
-	FMOVQ (R12), F16
+	ADD R9<<1, R8, R14
+	FMOVQ (R14), F16
 	VFMLA V12.S4, V16.S4, V8.S4
 	VFMLA V13.S4, V16.S4, V9.S4
 	VFMLA V14.S4, V16.S4, V10.S4
 	VFMLA V15.S4, V16.S4, V11.S4
 	ADD $16, R8
-	ADD $16, R11
-l32:
-	CMP R1, R11
-	BLT l31
-	CBZ R2, l46
-	ADD R11<<0, R4, R12
+	ADD $16, R13
+l34:
+	CMP R1, R13
+	BLT l33
+	CBZ R2, l48
+	PRFM (R10), PLDL2KEEP
+	ADD R11, R10
+	ADD R13<<0, R4, R14
 	VEOR V12.B16, V12.B16, V12.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l50
-	FMOVQ (R13), F12
-l50:
-	TBZ $1, R3, l51
-	FMOVD.P 8(R13), F12
-	TBZ $0, R3, l52
-	VLD1 (R13), V12.S[2]
-	B l52
-l51:
-	TBZ $0, R3, l52
-	FMOVS (R13), F12
+	MOVD $(R14), R15
+	TBZ $2, R3, l52
+	FMOVQ (R15), F12
 l52:
-	ADD R11<<0, R5, R12
+	TBZ $1, R3, l53
+	FMOVD.P 8(R15), F12
+	TBZ $0, R3, l54
+	VLD1 (R15), V12.S[2]
+	B l54
+l53:
+	TBZ $0, R3, l54
+	FMOVS (R15), F12
+l54:
+	ADD R13<<0, R5, R14
 	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l56
-	FMOVQ (R13), F13
-l56:
-	TBZ $1, R3, l57
-	FMOVD.P 8(R13), F13
-	TBZ $0, R3, l58
-	VLD1 (R13), V13.S[2]
-	B l58
-l57:
-	TBZ $0, R3, l58
-	FMOVS (R13), F13
+	MOVD $(R14), R15
+	TBZ $2, R3, l58
+	FMOVQ (R15), F13
 l58:
-	ADD R11<<0, R6, R12
+	TBZ $1, R3, l59
+	FMOVD.P 8(R15), F13
+	TBZ $0, R3, l60
+	VLD1 (R15), V13.S[2]
+	B l60
+l59:
+	TBZ $0, R3, l60
+	FMOVS (R15), F13
+l60:
+	ADD R13<<0, R6, R14
 	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l62
-	FMOVQ (R13), F14
-l62:
-	TBZ $1, R3, l63
-	FMOVD.P 8(R13), F14
-	TBZ $0, R3, l64
-	VLD1 (R13), V14.S[2]
-	B l64
-l63:
-	TBZ $0, R3, l64
-	FMOVS (R13), F14
+	MOVD $(R14), R15
+	TBZ $2, R3, l64
+	FMOVQ (R15), F14
 l64:
-	ADD R11<<0, R7, R12
+	TBZ $1, R3, l65
+	FMOVD.P 8(R15), F14
+	TBZ $0, R3, l66
+	VLD1 (R15), V14.S[2]
+	B l66
+l65:
+	TBZ $0, R3, l66
+	FMOVS (R15), F14
+l66:
+	ADD R13<<0, R7, R14
 	VEOR V15.B16, V15.B16, V15.B16
-	MOVD $(R12), R11
-	TBZ $2, R3, l68
-	FMOVQ (R11), F15
-l68:
-	TBZ $1, R3, l69
-	FMOVD.P 8(R11), F15
-	TBZ $0, R3, l70
-	VLD1 (R11), V15.S[2]
-	B l70
-l69:
-	TBZ $0, R3, l70
-	FMOVS (R11), F15
+	MOVD $(R14), R13
+	TBZ $2, R3, l70
+	FMOVQ (R13), F15
 l70:
+	TBZ $1, R3, l71
+	FMOVD.P 8(R13), F15
+	TBZ $0, R3, l72
+	VLD1 (R13), V15.S[2]
+	B l72
+l71:
+	TBZ $0, R3, l72
+	FMOVS (R13), F15
+l72:
 	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R8), R11
-	TBZ $2, R3, l73
-	FMOVQ (R11), F16
-l73:
-	TBZ $1, R3, l74
-	FMOVD.P 8(R11), F16
-	TBZ $0, R3, l75
-	VLD1 (R11), V16.S[2]
-	B l75
-l74:
-	TBZ $0, R3, l75
-	FMOVS (R11), F16
+	MOVD $(R8), R13
+	TBZ $2, R3, l75
+	FMOVQ (R13), F16
 l75:
+	TBZ $1, R3, l76
+	FMOVD.P 8(R13), F16
+	TBZ $0, R3, l77
+	VLD1 (R13), V16.S[2]
+	B l77
+l76:
+	TBZ $0, R3, l77
+	FMOVS (R13), F16
+l77:
 	VFMLA V12.S4, V16.S4, V0.S4
 	VFMLA V13.S4, V16.S4, V1.S4
 	VFMLA V14.S4, V16.S4, V2.S4
 	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R9<<0, R8, R11
+	ADD R9<<0, R8, R13
 	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l79
-	FMOVQ (R12), F16
-l79:
-	TBZ $1, R3, l80
-	FMOVD.P 8(R12), F16
-	TBZ $0, R3, l81
-	VLD1 (R12), V16.S[2]
-	B l81
-l80:
-	TBZ $0, R3, l81
-	FMOVS (R12), F16
+	MOVD $(R13), R14
+	TBZ $2, R3, l81
+	FMOVQ (R14), F16
 l81:
+	TBZ $1, R3, l82
+	FMOVD.P 8(R14), F16
+	TBZ $0, R3, l83
+	VLD1 (R14), V16.S[2]
+	B l83
+l82:
+	TBZ $0, R3, l83
+	FMOVS (R14), F16
+l83:
 	VFMLA V12.S4, V16.S4, V4.S4
 	VFMLA V13.S4, V16.S4, V5.S4
 	VFMLA V14.S4, V16.S4, V6.S4
 	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R9<<1, R8, R11
+	ADD R9<<1, R8, R13
 	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R11), R12
-	TBZ $2, R3, l85
-	FMOVQ (R12), F16
-l85:
-	TBZ $1, R3, l86
-	FMOVD.P 8(R12), F16
-	TBZ $0, R3, l87
-	VLD1 (R12), V16.S[2]
-	B l87
-l86:
-	TBZ $0, R3, l87
-	FMOVS (R12), F16
+	MOVD $(R13), R14
+	TBZ $2, R3, l87
+	FMOVQ (R14), F16
 l87:
+	TBZ $1, R3, l88
+	FMOVD.P 8(R14), F16
+	TBZ $0, R3, l89
+	VLD1 (R14), V16.S[2]
+	B l89
+l88:
+	TBZ $0, R3, l89
+	FMOVS (R14), F16
+l89:
 	VFMLA V12.S4, V16.S4, V8.S4
 	VFMLA V13.S4, V16.S4, V9.S4
 	VFMLA V14.S4, V16.S4, V10.S4
 	VFMLA V15.S4, V16.S4, V11.S4
-l46:
-	MOVD dotTile_aRun(R0), R11
-	LSL $2, R11
-	SUB R1, R11
-	ADD R11, R8
-	MOVD dotTile_bRun(R0), R11
-	LSL $2, R11
-	ADD R11, R4
-	ADD R11, R5
-	ADD R11, R6
-	ADD R11, R7
-	SUB $1, R10
-	CBNZ R10, l29
-l28:
+l48:
+	MOVD dotTile_aRun(R0), R13
+	LSL $2, R13
+	SUB R1, R13
+	ADD R13, R8
+	MOVD dotTile_bRun(R0), R13
+	LSL $2, R13
+	ADD R13, R4
+	ADD R13, R5
+	ADD R13, R6
+	ADD R13, R7
+	SUB $1, R12
+	CBNZ R12, l31
+l30:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -6892,32 +7006,32 @@ l28:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l105
+	TBZ $2, R0, l107
 	FMOVQ (R3), F1
-l105:
-	TBZ $1, R0, l106
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l107
-	VLD1 (R3), V1.S[2]
-	B l107
-l106:
-	TBZ $0, R0, l107
-	FMOVS (R3), F1
 l107:
+	TBZ $1, R0, l108
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l109
+	VLD1 (R3), V1.S[2]
+	B l109
+l108:
+	TBZ $0, R0, l109
+	FMOVS (R3), F1
+l109:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l110
+	TBZ $2, R0, l112
 	FMOVQ F2, (R3)
-l110:
-	TBZ $1, R0, l111
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l112
-	VST1 V2.S[2], (R3)
-	B l112
-l111:
-	TBZ $0, R0, l112
-	FMOVS F2, (R3)
 l112:
+	TBZ $1, R0, l113
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l114
+	VST1 V2.S[2], (R3)
+	B l114
+l113:
+	TBZ $0, R0, l114
+	FMOVS F2, (R3)
+l114:
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -6930,32 +7044,32 @@ l112:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l124
+	TBZ $2, R0, l126
 	FMOVQ (R3), F0
-l124:
-	TBZ $1, R0, l125
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l126
-	VLD1 (R3), V0.S[2]
-	B l126
-l125:
-	TBZ $0, R0, l126
-	FMOVS (R3), F0
 l126:
+	TBZ $1, R0, l127
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l128
+	VLD1 (R3), V0.S[2]
+	B l128
+l127:
+	TBZ $0, R0, l128
+	FMOVS (R3), F0
+l128:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l129
+	TBZ $2, R0, l131
 	FMOVQ F1, (R3)
-l129:
-	TBZ $1, R0, l130
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l131
-	VST1 V1.S[2], (R3)
-	B l131
-l130:
-	TBZ $0, R0, l131
-	FMOVS F1, (R3)
 l131:
+	TBZ $1, R0, l132
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l133
+	VST1 V1.S[2], (R3)
+	B l133
+l132:
+	TBZ $0, R0, l133
+	FMOVS F1, (R3)
+l133:
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -6968,32 +7082,32 @@ l131:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l143
+	TBZ $2, R0, l145
 	FMOVQ (R3), F0
-l143:
-	TBZ $1, R0, l144
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l145
-	VLD1 (R3), V0.S[2]
-	B l145
-l144:
-	TBZ $0, R0, l145
-	FMOVS (R3), F0
 l145:
+	TBZ $1, R0, l146
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l147
+	VLD1 (R3), V0.S[2]
+	B l147
+l146:
+	TBZ $0, R0, l147
+	FMOVS (R3), F0
+l147:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l148
+	TBZ $2, R0, l150
 	FMOVQ F1, (R3)
-l148:
-	TBZ $1, R0, l149
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l150
-	VST1 V1.S[2], (R3)
-	B l150
-l149:
-	TBZ $0, R0, l150
-	FMOVS F1, (R3)
 l150:
+	TBZ $1, R0, l151
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l152
+	VST1 V1.S[2], (R3)
+	B l152
+l151:
+	TBZ $0, R0, l152
+	FMOVS F1, (R3)
+l152:
 	ADD R2, R1
 	RET
 
@@ -7045,33 +7159,37 @@ TEXT ·dots4NEON(SB), NOSPLIT, $0-8
 	VEOR V13.B16, V13.B16, V13.B16
 	VEOR V14.B16, V14.B16, V14.B16
 	VEOR V15.B16, V15.B16, V15.B16
-	MOVD dotTile_runs(R0), R11
-	CBZ R11, l33
-l34:
-	MOVD $0, R12
-	B l37
+	MOVD dotTile_ahead(R0), R11
+	MOVD dotTile_aheadStep(R0), R12
+	MOVD dotTile_runs(R0), R13
+	CBZ R13, l35
 l36:
-	ADD R12<<0, R4, R13
-	FMOVQ (R13), F16
-	ADD R12<<0, R5, R13
-	FMOVQ (R13), F17
-	ADD R12<<0, R6, R13
-	FMOVQ (R13), F18
-	ADD R12<<0, R7, R13
-	FMOVQ (R13), F19
+	MOVD $0, R14
+	B l39
+l38:
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
+	FMOVQ (R15), F16
+	ADD R14<<0, R5, R15
+	FMOVQ (R15), F17
+	ADD R14<<0, R6, R15
+	FMOVQ (R15), F18
+	ADD R14<<0, R7, R15
+	FMOVQ (R15), F19
 	FMOVQ (R8), F20
 	VFMLA V16.S4, V20.S4, V0.S4
 	VFMLA V17.S4, V20.S4, V1.S4
 	VFMLA V18.S4, V20.S4, V2.S4
 	VFMLA V19.S4, V20.S4, V3.S4
-	ADD R9<<0, R8, R13
-	FMOVQ (R13), F20
+	ADD R9<<0, R8, R15
+	FMOVQ (R15), F20
 	VFMLA V16.S4, V20.S4, V4.S4
 	VFMLA V17.S4, V20.S4, V5.S4
 	VFMLA V18.S4, V20.S4, V6.S4
 	VFMLA V19.S4, V20.S4, V7.S4
-	ADD R9<<1, R8, R13
-	FMOVQ (R13), F20
+	ADD R9<<1, R8, R15
+	FMOVQ (R15), F20
 	VFMLA V16.S4, V20.S4, V8.S4
 	VFMLA V17.S4, V20.S4, V9.S4
 	VFMLA V18.S4, V20.S4, V10.S4
@@ -7083,160 +7201,162 @@ l36:
 	VFMLA V19.S4, V20.S4, V15.S4
 	ADD $16, R8
 	ADD $16, R10
-	ADD $16, R12
-l37:
-	CMP R1, R12
-	BLT l36
-	CBZ R2, l52
-	ADD R12<<0, R4, R13
+	ADD $16, R14
+l39:
+	CMP R1, R14
+	BLT l38
+	CBZ R2, l54
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
 	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l56
-	FMOVQ (R14), F16
-l56:
-	TBZ $1, R3, l57
-	FMOVD.P 8(R14), F16
-	TBZ $0, R3, l58
-	VLD1 (R14), V16.S[2]
-	B l58
-l57:
-	TBZ $0, R3, l58
-	FMOVS (R14), F16
+	MOVD $(R15), R16
+	TBZ $2, R3, l58
+	FMOVQ (R16), F16
 l58:
-	ADD R12<<0, R5, R13
+	TBZ $1, R3, l59
+	FMOVD.P 8(R16), F16
+	TBZ $0, R3, l60
+	VLD1 (R16), V16.S[2]
+	B l60
+l59:
+	TBZ $0, R3, l60
+	FMOVS (R16), F16
+l60:
+	ADD R14<<0, R5, R15
 	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l62
-	FMOVQ (R14), F17
-l62:
-	TBZ $1, R3, l63
-	FMOVD.P 8(R14), F17
-	TBZ $0, R3, l64
-	VLD1 (R14), V17.S[2]
-	B l64
-l63:
-	TBZ $0, R3, l64
-	FMOVS (R14), F17
+	MOVD $(R15), R16
+	TBZ $2, R3, l64
+	FMOVQ (R16), F17
 l64:
-	ADD R12<<0, R6, R13
+	TBZ $1, R3, l65
+	FMOVD.P 8(R16), F17
+	TBZ $0, R3, l66
+	VLD1 (R16), V17.S[2]
+	B l66
+l65:
+	TBZ $0, R3, l66
+	FMOVS (R16), F17
+l66:
+	ADD R14<<0, R6, R15
 	VEOR V18.B16, V18.B16, V18.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l68
-	FMOVQ (R14), F18
-l68:
-	TBZ $1, R3, l69
-	FMOVD.P 8(R14), F18
-	TBZ $0, R3, l70
-	VLD1 (R14), V18.S[2]
-	B l70
-l69:
-	TBZ $0, R3, l70
-	FMOVS (R14), F18
+	MOVD $(R15), R16
+	TBZ $2, R3, l70
+	FMOVQ (R16), F18
 l70:
-	ADD R12<<0, R7, R13
+	TBZ $1, R3, l71
+	FMOVD.P 8(R16), F18
+	TBZ $0, R3, l72
+	VLD1 (R16), V18.S[2]
+	B l72
+l71:
+	TBZ $0, R3, l72
+	FMOVS (R16), F18
+l72:
+	ADD R14<<0, R7, R15
 	VEOR V19.B16, V19.B16, V19.B16
-	MOVD $(R13), R12
-	TBZ $2, R3, l74
-	FMOVQ (R12), F19
-l74:
-	TBZ $1, R3, l75
-	FMOVD.P 8(R12), F19
-	TBZ $0, R3, l76
-	VLD1 (R12), V19.S[2]
-	B l76
-l75:
-	TBZ $0, R3, l76
-	FMOVS (R12), F19
+	MOVD $(R15), R14
+	TBZ $2, R3, l76
+	FMOVQ (R14), F19
 l76:
+	TBZ $1, R3, l77
+	FMOVD.P 8(R14), F19
+	TBZ $0, R3, l78
+	VLD1 (R14), V19.S[2]
+	B l78
+l77:
+	TBZ $0, R3, l78
+	FMOVS (R14), F19
+l78:
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R8), R12
-	TBZ $2, R3, l79
-	FMOVQ (R12), F20
-l79:
-	TBZ $1, R3, l80
-	FMOVD.P 8(R12), F20
-	TBZ $0, R3, l81
-	VLD1 (R12), V20.S[2]
-	B l81
-l80:
-	TBZ $0, R3, l81
-	FMOVS (R12), F20
+	MOVD $(R8), R14
+	TBZ $2, R3, l81
+	FMOVQ (R14), F20
 l81:
+	TBZ $1, R3, l82
+	FMOVD.P 8(R14), F20
+	TBZ $0, R3, l83
+	VLD1 (R14), V20.S[2]
+	B l83
+l82:
+	TBZ $0, R3, l83
+	FMOVS (R14), F20
+l83:
 	VFMLA V16.S4, V20.S4, V0.S4
 	VFMLA V17.S4, V20.S4, V1.S4
 	VFMLA V18.S4, V20.S4, V2.S4
 	VFMLA V19.S4, V20.S4, V3.S4
-	ADD R9<<0, R8, R12
+	ADD R9<<0, R8, R14
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l85
-	FMOVQ (R13), F20
-l85:
-	TBZ $1, R3, l86
-	FMOVD.P 8(R13), F20
-	TBZ $0, R3, l87
-	VLD1 (R13), V20.S[2]
-	B l87
-l86:
-	TBZ $0, R3, l87
-	FMOVS (R13), F20
+	MOVD $(R14), R15
+	TBZ $2, R3, l87
+	FMOVQ (R15), F20
 l87:
+	TBZ $1, R3, l88
+	FMOVD.P 8(R15), F20
+	TBZ $0, R3, l89
+	VLD1 (R15), V20.S[2]
+	B l89
+l88:
+	TBZ $0, R3, l89
+	FMOVS (R15), F20
+l89:
 	VFMLA V16.S4, V20.S4, V4.S4
 	VFMLA V17.S4, V20.S4, V5.S4
 	VFMLA V18.S4, V20.S4, V6.S4
 	VFMLA V19.S4, V20.S4, V7.S4
-	ADD R9<<1, R8, R12
+	ADD R9<<1, R8, R14
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l91
-	FMOVQ (R13), F20
-l91:
-	TBZ $1, R3, l92
-	FMOVD.P 8(R13), F20
-	TBZ $0, R3, l93
-	VLD1 (R13), V20.S[2]
-	B l93
-l92:
-	TBZ $0, R3, l93
-	FMOVS (R13), F20
+	MOVD $(R14), R15
+	TBZ $2, R3, l93
+	FMOVQ (R15), F20
 l93:
+	TBZ $1, R3, l94
+	FMOVD.P 8(R15), F20
+	TBZ $0, R3, l95
+	VLD1 (R15), V20.S[2]
+	B l95
+l94:
+	TBZ $0, R3, l95
+	FMOVS (R15), F20
+l95:
 	VFMLA V16.S4, V20.S4, V8.S4
 	VFMLA V17.S4, V20.S4, V9.S4
 	VFMLA V18.S4, V20.S4, V10.S4
 	VFMLA V19.S4, V20.S4, V11.S4
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R10), R12
-	TBZ $2, R3, l96
-	FMOVQ (R12), F20
-l96:
-	TBZ $1, R3, l97
-	FMOVD.P 8(R12), F20
-	TBZ $0, R3, l98
-	VLD1 (R12), V20.S[2]
-	B l98
-l97:
-	TBZ $0, R3, l98
-	FMOVS (R12), F20
+	MOVD $(R10), R14
+	TBZ $2, R3, l98
+	FMOVQ (R14), F20
 l98:
+	TBZ $1, R3, l99
+	FMOVD.P 8(R14), F20
+	TBZ $0, R3, l100
+	VLD1 (R14), V20.S[2]
+	B l100
+l99:
+	TBZ $0, R3, l100
+	FMOVS (R14), F20
+l100:
 	VFMLA V16.S4, V20.S4, V12.S4
 	VFMLA V17.S4, V20.S4, V13.S4
 	VFMLA V18.S4, V20.S4, V14.S4
 	VFMLA V19.S4, V20.S4, V15.S4
-l52:
-	MOVD dotTile_aRun(R0), R12
-	LSL $2, R12
-	SUB R1, R12
-	ADD R12, R8
-	ADD R12, R10
-	MOVD dotTile_bRun(R0), R12
-	LSL $2, R12
-	ADD R12, R4
-	ADD R12, R5
-	ADD R12, R6
-	ADD R12, R7
-	SUB $1, R11
-	CBNZ R11, l34
-l33:
+l54:
+	MOVD dotTile_aRun(R0), R14
+	LSL $2, R14
+	SUB R1, R14
+	ADD R14, R8
+	ADD R14, R10
+	MOVD dotTile_bRun(R0), R14
+	LSL $2, R14
+	ADD R14, R4
+	ADD R14, R5
+	ADD R14, R6
+	ADD R14, R7
+	SUB $1, R13
+	CBNZ R13, l36
+l35:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -7253,32 +7373,32 @@ l33:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l116
+	TBZ $2, R0, l118
 	FMOVQ (R3), F1
-l116:
-	TBZ $1, R0, l117
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l118
-	VLD1 (R3), V1.S[2]
-	B l118
-l117:
-	TBZ $0, R0, l118
-	FMOVS (R3), F1
 l118:
+	TBZ $1, R0, l119
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l120
+	VLD1 (R3), V1.S[2]
+	B l120
+l119:
+	TBZ $0, R0, l120
+	FMOVS (R3), F1
+l120:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l121
+	TBZ $2, R0, l123
 	FMOVQ F2, (R3)
-l121:
-	TBZ $1, R0, l122
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l123
-	VST1 V2.S[2], (R3)
-	B l123
-l122:
-	TBZ $0, R0, l123
-	FMOVS F2, (R3)
 l123:
+	TBZ $1, R0, l124
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l125
+	VST1 V2.S[2], (R3)
+	B l125
+l124:
+	TBZ $0, R0, l125
+	FMOVS F2, (R3)
+l125:
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -7291,32 +7411,32 @@ l123:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l135
+	TBZ $2, R0, l137
 	FMOVQ (R3), F0
-l135:
-	TBZ $1, R0, l136
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l137
-	VLD1 (R3), V0.S[2]
-	B l137
-l136:
-	TBZ $0, R0, l137
-	FMOVS (R3), F0
 l137:
+	TBZ $1, R0, l138
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l139
+	VLD1 (R3), V0.S[2]
+	B l139
+l138:
+	TBZ $0, R0, l139
+	FMOVS (R3), F0
+l139:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l140
+	TBZ $2, R0, l142
 	FMOVQ F1, (R3)
-l140:
-	TBZ $1, R0, l141
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l142
-	VST1 V1.S[2], (R3)
-	B l142
-l141:
-	TBZ $0, R0, l142
-	FMOVS F1, (R3)
 l142:
+	TBZ $1, R0, l143
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l144
+	VST1 V1.S[2], (R3)
+	B l144
+l143:
+	TBZ $0, R0, l144
+	FMOVS F1, (R3)
+l144:
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -7329,32 +7449,32 @@ l142:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l154
+	TBZ $2, R0, l156
 	FMOVQ (R3), F0
-l154:
-	TBZ $1, R0, l155
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l156
-	VLD1 (R3), V0.S[2]
-	B l156
-l155:
-	TBZ $0, R0, l156
-	FMOVS (R3), F0
 l156:
+	TBZ $1, R0, l157
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l158
+	VLD1 (R3), V0.S[2]
+	B l158
+l157:
+	TBZ $0, R0, l158
+	FMOVS (R3), F0
+l158:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l159
+	TBZ $2, R0, l161
 	FMOVQ F1, (R3)
-l159:
-	TBZ $1, R0, l160
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l161
-	VST1 V1.S[2], (R3)
-	B l161
-l160:
-	TBZ $0, R0, l161
-	FMOVS F1, (R3)
 l161:
+	TBZ $1, R0, l162
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l163
+	VST1 V1.S[2], (R3)
+	B l163
+l162:
+	TBZ $0, R0, l163
+	FMOVS F1, (R3)
+l163:
 	ADD R2, R1
 	VUZP1 V13.S4, V12.S4, V0.S4
 	VUZP2 V13.S4, V12.S4, V1.S4
@@ -7367,32 +7487,32 @@ l161:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l173
+	TBZ $2, R0, l175
 	FMOVQ (R3), F0
-l173:
-	TBZ $1, R0, l174
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l175
-	VLD1 (R3), V0.S[2]
-	B l175
-l174:
-	TBZ $0, R0, l175
-	FMOVS (R3), F0
 l175:
+	TBZ $1, R0, l176
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l177
+	VLD1 (R3), V0.S[2]
+	B l177
+l176:
+	TBZ $0, R0, l177
+	FMOVS (R3), F0
+l177:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l178
+	TBZ $2, R0, l180
 	FMOVQ F1, (R3)
-l178:
-	TBZ $1, R0, l179
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l180
-	VST1 V1.S[2], (R3)
-	B l180
-l179:
-	TBZ $0, R0, l180
-	FMOVS F1, (R3)
 l180:
+	TBZ $1, R0, l181
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l182
+	VST1 V1.S[2], (R3)
+	B l182
+l181:
+	TBZ $0, R0, l182
+	FMOVS F1, (R3)
+l182:
 	ADD R2, R1
 	RET
 
@@ -7448,33 +7568,37 @@ TEXT ·dots5NEON(SB), NOSPLIT, $0-8
 	VEOR V17.B16, V17.B16, V17.B16
 	VEOR V18.B16, V18.B16, V18.B16
 	VEOR V19.B16, V19.B16, V19.B16
-	MOVD dotTile_runs(R0), R11
-	CBZ R11, l37
-l38:
-	MOVD $0, R12
-	B l41
+	MOVD dotTile_ahead(R0), R11
+	MOVD dotTile_aheadStep(R0), R12
+	MOVD dotTile_runs(R0), R13
+	CBZ R13, l39
 l40:
-	ADD R12<<0, R4, R13
-	FMOVQ (R13), F20
-	ADD R12<<0, R5, R13
-	FMOVQ (R13), F21
-	ADD R12<<0, R6, R13
-	FMOVQ (R13), F22
-	ADD R12<<0, R7, R13
-	FMOVQ (R13), F23
+	MOVD $0, R14
+	B l43
+l42:
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
+	FMOVQ (R15), F20
+	ADD R14<<0, R5, R15
+	FMOVQ (R15), F21
+	ADD R14<<0, R6, R15
+	FMOVQ (R15), F22
+	ADD R14<<0, R7, R15
+	FMOVQ (R15), F23
 	FMOVQ (R8), F24
 	VFMLA V20.S4, V24.S4, V0.S4
 	VFMLA V21.S4, V24.S4, V1.S4
 	VFMLA V22.S4, V24.S4, V2.S4
 	VFMLA V23.S4, V24.S4, V3.S4
-	ADD R9<<0, R8, R13
-	FMOVQ (R13), F24
+	ADD R9<<0, R8, R15
+	FMOVQ (R15), F24
 	VFMLA V20.S4, V24.S4, V4.S4
 	VFMLA V21.S4, V24.S4, V5.S4
 	VFMLA V22.S4, V24.S4, V6.S4
 	VFMLA V23.S4, V24.S4, V7.S4
-	ADD R9<<1, R8, R13
-	FMOVQ (R13), F24
+	ADD R9<<1, R8, R15
+	FMOVQ (R15), F24
 	VFMLA V20.S4, V24.S4, V8.S4
 	VFMLA V21.S4, V24.S4, V9.S4
 	VFMLA V22.S4, V24.S4, V10.S4
@@ -7484,187 +7608,189 @@ l40:
 	VFMLA V21.S4, V24.S4, V13.S4
 	VFMLA V22.S4, V24.S4, V14.S4
 	VFMLA V23.S4, V24.S4, V15.S4
-	ADD R9<<0, R10, R13
-	FMOVQ (R13), F24
+	ADD R9<<0, R10, R15
+	FMOVQ (R15), F24
 	VFMLA V20.S4, V24.S4, V16.S4
 	VFMLA V21.S4, V24.S4, V17.S4
 	VFMLA V22.S4, V24.S4, V18.S4
 	VFMLA V23.S4, V24.S4, V19.S4
 	ADD $16, R8
 	ADD $16, R10
-	ADD $16, R12
-l41:
-	CMP R1, R12
-	BLT l40
-	CBZ R2, l58
-	ADD R12<<0, R4, R13
+	ADD $16, R14
+l43:
+	CMP R1, R14
+	BLT l42
+	CBZ R2, l60
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
 	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l62
-	FMOVQ (R14), F20
-l62:
-	TBZ $1, R3, l63
-	FMOVD.P 8(R14), F20
-	TBZ $0, R3, l64
-	VLD1 (R14), V20.S[2]
-	B l64
-l63:
-	TBZ $0, R3, l64
-	FMOVS (R14), F20
+	MOVD $(R15), R16
+	TBZ $2, R3, l64
+	FMOVQ (R16), F20
 l64:
-	ADD R12<<0, R5, R13
+	TBZ $1, R3, l65
+	FMOVD.P 8(R16), F20
+	TBZ $0, R3, l66
+	VLD1 (R16), V20.S[2]
+	B l66
+l65:
+	TBZ $0, R3, l66
+	FMOVS (R16), F20
+l66:
+	ADD R14<<0, R5, R15
 	VEOR V21.B16, V21.B16, V21.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l68
-	FMOVQ (R14), F21
-l68:
-	TBZ $1, R3, l69
-	FMOVD.P 8(R14), F21
-	TBZ $0, R3, l70
-	VLD1 (R14), V21.S[2]
-	B l70
-l69:
-	TBZ $0, R3, l70
-	FMOVS (R14), F21
+	MOVD $(R15), R16
+	TBZ $2, R3, l70
+	FMOVQ (R16), F21
 l70:
-	ADD R12<<0, R6, R13
+	TBZ $1, R3, l71
+	FMOVD.P 8(R16), F21
+	TBZ $0, R3, l72
+	VLD1 (R16), V21.S[2]
+	B l72
+l71:
+	TBZ $0, R3, l72
+	FMOVS (R16), F21
+l72:
+	ADD R14<<0, R6, R15
 	VEOR V22.B16, V22.B16, V22.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l74
-	FMOVQ (R14), F22
-l74:
-	TBZ $1, R3, l75
-	FMOVD.P 8(R14), F22
-	TBZ $0, R3, l76
-	VLD1 (R14), V22.S[2]
-	B l76
-l75:
-	TBZ $0, R3, l76
-	FMOVS (R14), F22
+	MOVD $(R15), R16
+	TBZ $2, R3, l76
+	FMOVQ (R16), F22
 l76:
-	ADD R12<<0, R7, R13
+	TBZ $1, R3, l77
+	FMOVD.P 8(R16), F22
+	TBZ $0, R3, l78
+	VLD1 (R16), V22.S[2]
+	B l78
+l77:
+	TBZ $0, R3, l78
+	FMOVS (R16), F22
+l78:
+	ADD R14<<0, R7, R15
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD $(R13), R12
-	TBZ $2, R3, l80
-	FMOVQ (R12), F23
-l80:
-	TBZ $1, R3, l81
-	FMOVD.P 8(R12), F23
-	TBZ $0, R3, l82
-	VLD1 (R12), V23.S[2]
-	B l82
-l81:
-	TBZ $0, R3, l82
-	FMOVS (R12), F23
+	MOVD $(R15), R14
+	TBZ $2, R3, l82
+	FMOVQ (R14), F23
 l82:
+	TBZ $1, R3, l83
+	FMOVD.P 8(R14), F23
+	TBZ $0, R3, l84
+	VLD1 (R14), V23.S[2]
+	B l84
+l83:
+	TBZ $0, R3, l84
+	FMOVS (R14), F23
+l84:
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R8), R12
-	TBZ $2, R3, l85
-	FMOVQ (R12), F24
-l85:
-	TBZ $1, R3, l86
-	FMOVD.P 8(R12), F24
-	TBZ $0, R3, l87
-	VLD1 (R12), V24.S[2]
-	B l87
-l86:
-	TBZ $0, R3, l87
-	FMOVS (R12), F24
+	MOVD $(R8), R14
+	TBZ $2, R3, l87
+	FMOVQ (R14), F24
 l87:
+	TBZ $1, R3, l88
+	FMOVD.P 8(R14), F24
+	TBZ $0, R3, l89
+	VLD1 (R14), V24.S[2]
+	B l89
+l88:
+	TBZ $0, R3, l89
+	FMOVS (R14), F24
+l89:
 	VFMLA V20.S4, V24.S4, V0.S4
 	VFMLA V21.S4, V24.S4, V1.S4
 	VFMLA V22.S4, V24.S4, V2.S4
 	VFMLA V23.S4, V24.S4, V3.S4
-	ADD R9<<0, R8, R12
+	ADD R9<<0, R8, R14
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l91
-	FMOVQ (R13), F24
-l91:
-	TBZ $1, R3, l92
-	FMOVD.P 8(R13), F24
-	TBZ $0, R3, l93
-	VLD1 (R13), V24.S[2]
-	B l93
-l92:
-	TBZ $0, R3, l93
-	FMOVS (R13), F24
+	MOVD $(R14), R15
+	TBZ $2, R3, l93
+	FMOVQ (R15), F24
 l93:
+	TBZ $1, R3, l94
+	FMOVD.P 8(R15), F24
+	TBZ $0, R3, l95
+	VLD1 (R15), V24.S[2]
+	B l95
+l94:
+	TBZ $0, R3, l95
+	FMOVS (R15), F24
+l95:
 	VFMLA V20.S4, V24.S4, V4.S4
 	VFMLA V21.S4, V24.S4, V5.S4
 	VFMLA V22.S4, V24.S4, V6.S4
 	VFMLA V23.S4, V24.S4, V7.S4
-	ADD R9<<1, R8, R12
+	ADD R9<<1, R8, R14
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l97
-	FMOVQ (R13), F24
-l97:
-	TBZ $1, R3, l98
-	FMOVD.P 8(R13), F24
-	TBZ $0, R3, l99
-	VLD1 (R13), V24.S[2]
-	B l99
-l98:
-	TBZ $0, R3, l99
-	FMOVS (R13), F24
+	MOVD $(R14), R15
+	TBZ $2, R3, l99
+	FMOVQ (R15), F24
 l99:
+	TBZ $1, R3, l100
+	FMOVD.P 8(R15), F24
+	TBZ $0, R3, l101
+	VLD1 (R15), V24.S[2]
+	B l101
+l100:
+	TBZ $0, R3, l101
+	FMOVS (R15), F24
+l101:
 	VFMLA V20.S4, V24.S4, V8.S4
 	VFMLA V21.S4, V24.S4, V9.S4
 	VFMLA V22.S4, V24.S4, V10.S4
 	VFMLA V23.S4, V24.S4, V11.S4
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R10), R12
-	TBZ $2, R3, l102
-	FMOVQ (R12), F24
-l102:
-	TBZ $1, R3, l103
-	FMOVD.P 8(R12), F24
-	TBZ $0, R3, l104
-	VLD1 (R12), V24.S[2]
-	B l104
-l103:
-	TBZ $0, R3, l104
-	FMOVS (R12), F24
+	MOVD $(R10), R14
+	TBZ $2, R3, l104
+	FMOVQ (R14), F24
 l104:
+	TBZ $1, R3, l105
+	FMOVD.P 8(R14), F24
+	TBZ $0, R3, l106
+	VLD1 (R14), V24.S[2]
+	B l106
+l105:
+	TBZ $0, R3, l106
+	FMOVS (R14), F24
+l106:
 	VFMLA V20.S4, V24.S4, V12.S4
 	VFMLA V21.S4, V24.S4, V13.S4
 	VFMLA V22.S4, V24.S4, V14.S4
 	VFMLA V23.S4, V24.S4, V15.S4
-	ADD R9<<0, R10, R12
+	ADD R9<<0, R10, R14
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l108
-	FMOVQ (R13), F24
-l108:
-	TBZ $1, R3, l109
-	FMOVD.P 8(R13), F24
-	TBZ $0, R3, l110
-	VLD1 (R13), V24.S[2]
-	B l110
-l109:
-	TBZ $0, R3, l110
-	FMOVS (R13), F24
+	MOVD $(R14), R15
+	TBZ $2, R3, l110
+	FMOVQ (R15), F24
 l110:
+	TBZ $1, R3, l111
+	FMOVD.P 8(R15), F24
+	TBZ $0, R3, l112
+	VLD1 (R15), V24.S[2]
+	B l112
+l111:
+	TBZ $0, R3, l112
+	FMOVS (R15), F24
+l112:
 	VFMLA V20.S4, V24.S4, V16.S4
 	VFMLA V21.S4, V24.S4, V17.S4
 	VFMLA V22.S4, V24.S4, V18.S4
 	VFMLA V23.S4, V24.S4, V19.S4
-l58:
-	MOVD dotTile_aRun(R0), R12
-	LSL $2, R12
-	SUB R1, R12
-	ADD R12, R8
-	ADD R12, R10
-	MOVD dotTile_bRun(R0), R12
-	LSL $2, R12
-	ADD R12, R4
-	ADD R12, R5
-	ADD R12, R6
-	ADD R12, R7
-	SUB $1, R11
-	CBNZ R11, l38
-l37:
+l60:
+	MOVD dotTile_aRun(R0), R14
+	LSL $2, R14
+	SUB R1, R14
+	ADD R14, R8
+	ADD R14, R10
+	MOVD dotTile_bRun(R0), R14
+	LSL $2, R14
+	ADD R14, R4
+	ADD R14, R5
+	ADD R14, R6
+	ADD R14, R7
+	SUB $1, R13
+	CBNZ R13, l40
+l39:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -7681,32 +7807,32 @@ l37:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l128
+	TBZ $2, R0, l130
 	FMOVQ (R3), F1
-l128:
-	TBZ $1, R0, l129
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l130
-	VLD1 (R3), V1.S[2]
-	B l130
-l129:
-	TBZ $0, R0, l130
-	FMOVS (R3), F1
 l130:
+	TBZ $1, R0, l131
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l132
+	VLD1 (R3), V1.S[2]
+	B l132
+l131:
+	TBZ $0, R0, l132
+	FMOVS (R3), F1
+l132:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l133
+	TBZ $2, R0, l135
 	FMOVQ F2, (R3)
-l133:
-	TBZ $1, R0, l134
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l135
-	VST1 V2.S[2], (R3)
-	B l135
-l134:
-	TBZ $0, R0, l135
-	FMOVS F2, (R3)
 l135:
+	TBZ $1, R0, l136
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l137
+	VST1 V2.S[2], (R3)
+	B l137
+l136:
+	TBZ $0, R0, l137
+	FMOVS F2, (R3)
+l137:
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -7719,32 +7845,32 @@ l135:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l147
+	TBZ $2, R0, l149
 	FMOVQ (R3), F0
-l147:
-	TBZ $1, R0, l148
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l149
-	VLD1 (R3), V0.S[2]
-	B l149
-l148:
-	TBZ $0, R0, l149
-	FMOVS (R3), F0
 l149:
+	TBZ $1, R0, l150
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l151
+	VLD1 (R3), V0.S[2]
+	B l151
+l150:
+	TBZ $0, R0, l151
+	FMOVS (R3), F0
+l151:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l152
+	TBZ $2, R0, l154
 	FMOVQ F1, (R3)
-l152:
-	TBZ $1, R0, l153
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l154
-	VST1 V1.S[2], (R3)
-	B l154
-l153:
-	TBZ $0, R0, l154
-	FMOVS F1, (R3)
 l154:
+	TBZ $1, R0, l155
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l156
+	VST1 V1.S[2], (R3)
+	B l156
+l155:
+	TBZ $0, R0, l156
+	FMOVS F1, (R3)
+l156:
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -7757,32 +7883,32 @@ l154:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l166
+	TBZ $2, R0, l168
 	FMOVQ (R3), F0
-l166:
-	TBZ $1, R0, l167
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l168
-	VLD1 (R3), V0.S[2]
-	B l168
-l167:
-	TBZ $0, R0, l168
-	FMOVS (R3), F0
 l168:
+	TBZ $1, R0, l169
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l170
+	VLD1 (R3), V0.S[2]
+	B l170
+l169:
+	TBZ $0, R0, l170
+	FMOVS (R3), F0
+l170:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l171
+	TBZ $2, R0, l173
 	FMOVQ F1, (R3)
-l171:
-	TBZ $1, R0, l172
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l173
-	VST1 V1.S[2], (R3)
-	B l173
-l172:
-	TBZ $0, R0, l173
-	FMOVS F1, (R3)
 l173:
+	TBZ $1, R0, l174
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l175
+	VST1 V1.S[2], (R3)
+	B l175
+l174:
+	TBZ $0, R0, l175
+	FMOVS F1, (R3)
+l175:
 	ADD R2, R1
 	VUZP1 V13.S4, V12.S4, V0.S4
 	VUZP2 V13.S4, V12.S4, V1.S4
@@ -7795,32 +7921,32 @@ l173:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l185
+	TBZ $2, R0, l187
 	FMOVQ (R3), F0
-l185:
-	TBZ $1, R0, l186
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l187
-	VLD1 (R3), V0.S[2]
-	B l187
-l186:
-	TBZ $0, R0, l187
-	FMOVS (R3), F0
 l187:
+	TBZ $1, R0, l188
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l189
+	VLD1 (R3), V0.S[2]
+	B l189
+l188:
+	TBZ $0, R0, l189
+	FMOVS (R3), F0
+l189:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l190
+	TBZ $2, R0, l192
 	FMOVQ F1, (R3)
-l190:
-	TBZ $1, R0, l191
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l192
-	VST1 V1.S[2], (R3)
-	B l192
-l191:
-	TBZ $0, R0, l192
-	FMOVS F1, (R3)
 l192:
+	TBZ $1, R0, l193
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l194
+	VST1 V1.S[2], (R3)
+	B l194
+l193:
+	TBZ $0, R0, l194
+	FMOVS F1, (R3)
+l194:
 	ADD R2, R1
 	VUZP1 V17.S4, V16.S4, V0.S4
 	VUZP2 V17.S4, V16.S4, V1.S4
@@ -7833,32 +7959,32 @@ l192:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l204
+	TBZ $2, R0, l206
 	FMOVQ (R3), F0
-l204:
-	TBZ $1, R0, l205
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l206
-	VLD1 (R3), V0.S[2]
-	B l206
-l205:
-	TBZ $0, R0, l206
-	FMOVS (R3), F0
 l206:
+	TBZ $1, R0, l207
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l208
+	VLD1 (R3), V0.S[2]
+	B l208
+l207:
+	TBZ $0, R0, l208
+	FMOVS (R3), F0
+l208:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l209
+	TBZ $2, R0, l211
 	FMOVQ F1, (R3)
-l209:
-	TBZ $1, R0, l210
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l211
-	VST1 V1.S[2], (R3)
-	B l211
-l210:
-	TBZ $0, R0, l211
-	FMOVS F1, (R3)
 l211:
+	TBZ $1, R0, l212
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l213
+	VST1 V1.S[2], (R3)
+	B l213
+l212:
+	TBZ $0, R0, l213
+	FMOVS F1, (R3)
+l213:
 	ADD R2, R1
 	RET
 
@@ -7918,33 +8044,37 @@ TEXT ·dots6NEON(SB), NOSPLIT, $0-8
 	VEOR V21.B16, V21.B16, V21.B16
 	VEOR V22.B16, V22.B16, V22.B16
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD dotTile_runs(R0), R11
-	CBZ R11, l41
-l42:
-	MOVD $0, R12
-	B l45
+	MOVD dotTile_ahead(R0), R11
+	MOVD dotTile_aheadStep(R0), R12
+	MOVD dotTile_runs(R0), R13
+	CBZ R13, l43
 l44:
-	ADD R12<<0, R4, R13
-	FMOVQ (R13), F24
-	ADD R12<<0, R5, R13
-	FMOVQ (R13), F25
-	ADD R12<<0, R6, R13
-	FMOVQ (R13), F26
-	ADD R12<<0, R7, R13
-	FMOVQ (R13), F27
+	MOVD $0, R14
+	B l47
+l46:
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
+	FMOVQ (R15), F24
+	ADD R14<<0, R5, R15
+	FMOVQ (R15), F25
+	ADD R14<<0, R6, R15
+	FMOVQ (R15), F26
+	ADD R14<<0, R7, R15
+	FMOVQ (R15), F27
 	FMOVQ (R8), F28
 	VFMLA V24.S4, V28.S4, V0.S4
 	VFMLA V25.S4, V28.S4, V1.S4
 	VFMLA V26.S4, V28.S4, V2.S4
 	VFMLA V27.S4, V28.S4, V3.S4
-	ADD R9<<0, R8, R13
-	FMOVQ (R13), F28
+	ADD R9<<0, R8, R15
+	FMOVQ (R15), F28
 	VFMLA V24.S4, V28.S4, V4.S4
 	VFMLA V25.S4, V28.S4, V5.S4
 	VFMLA V26.S4, V28.S4, V6.S4
 	VFMLA V27.S4, V28.S4, V7.S4
-	ADD R9<<1, R8, R13
-	FMOVQ (R13), F28
+	ADD R9<<1, R8, R15
+	FMOVQ (R15), F28
 	VFMLA V24.S4, V28.S4, V8.S4
 	VFMLA V25.S4, V28.S4, V9.S4
 	VFMLA V26.S4, V28.S4, V10.S4
@@ -7954,212 +8084,214 @@ l44:
 	VFMLA V25.S4, V28.S4, V13.S4
 	VFMLA V26.S4, V28.S4, V14.S4
 	VFMLA V27.S4, V28.S4, V15.S4
-	ADD R9<<0, R10, R13
-	FMOVQ (R13), F28
+	ADD R9<<0, R10, R15
+	FMOVQ (R15), F28
 	VFMLA V24.S4, V28.S4, V16.S4
 	VFMLA V25.S4, V28.S4, V17.S4
 	VFMLA V26.S4, V28.S4, V18.S4
 	VFMLA V27.S4, V28.S4, V19.S4
-	ADD R9<<1, R10, R13
-	FMOVQ (R13), F28
+	ADD R9<<1, R10, R15
+	FMOVQ (R15), F28
 	VFMLA V24.S4, V28.S4, V20.S4
 	VFMLA V25.S4, V28.S4, V21.S4
 	VFMLA V26.S4, V28.S4, V22.S4
 	VFMLA V27.S4, V28.S4, V23.S4
 	ADD $16, R8
 	ADD $16, R10
-	ADD $16, R12
-l45:
-	CMP R1, R12
-	BLT l44
-	CBZ R2, l64
-	ADD R12<<0, R4, R13
+	ADD $16, R14
+l47:
+	CMP R1, R14
+	BLT l46
+	CBZ R2, l66
+	PRFM (R11), PLDL2KEEP
+	ADD R12, R11
+	ADD R14<<0, R4, R15
 	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l68
-	FMOVQ (R14), F24
-l68:
-	TBZ $1, R3, l69
-	FMOVD.P 8(R14), F24
-	TBZ $0, R3, l70
-	VLD1 (R14), V24.S[2]
-	B l70
-l69:
-	TBZ $0, R3, l70
-	FMOVS (R14), F24
+	MOVD $(R15), R16
+	TBZ $2, R3, l70
+	FMOVQ (R16), F24
 l70:
-	ADD R12<<0, R5, R13
+	TBZ $1, R3, l71
+	FMOVD.P 8(R16), F24
+	TBZ $0, R3, l72
+	VLD1 (R16), V24.S[2]
+	B l72
+l71:
+	TBZ $0, R3, l72
+	FMOVS (R16), F24
+l72:
+	ADD R14<<0, R5, R15
 	VEOR V25.B16, V25.B16, V25.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l74
-	FMOVQ (R14), F25
-l74:
-	TBZ $1, R3, l75
-	FMOVD.P 8(R14), F25
-	TBZ $0, R3, l76
-	VLD1 (R14), V25.S[2]
-	B l76
-l75:
-	TBZ $0, R3, l76
-	FMOVS (R14), F25
+	MOVD $(R15), R16
+	TBZ $2, R3, l76
+	FMOVQ (R16), F25
 l76:
-	ADD R12<<0, R6, R13
+	TBZ $1, R3, l77
+	FMOVD.P 8(R16), F25
+	TBZ $0, R3, l78
+	VLD1 (R16), V25.S[2]
+	B l78
+l77:
+	TBZ $0, R3, l78
+	FMOVS (R16), F25
+l78:
+	ADD R14<<0, R6, R15
 	VEOR V26.B16, V26.B16, V26.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l80
-	FMOVQ (R14), F26
-l80:
-	TBZ $1, R3, l81
-	FMOVD.P 8(R14), F26
-	TBZ $0, R3, l82
-	VLD1 (R14), V26.S[2]
-	B l82
-l81:
-	TBZ $0, R3, l82
-	FMOVS (R14), F26
+	MOVD $(R15), R16
+	TBZ $2, R3, l82
+	FMOVQ (R16), F26
 l82:
-	ADD R12<<0, R7, R13
+	TBZ $1, R3, l83
+	FMOVD.P 8(R16), F26
+	TBZ $0, R3, l84
+	VLD1 (R16), V26.S[2]
+	B l84
+l83:
+	TBZ $0, R3, l84
+	FMOVS (R16), F26
+l84:
+	ADD R14<<0, R7, R15
 	VEOR V27.B16, V27.B16, V27.B16
-	MOVD $(R13), R12
-	TBZ $2, R3, l86
-	FMOVQ (R12), F27
-l86:
-	TBZ $1, R3, l87
-	FMOVD.P 8(R12), F27
-	TBZ $0, R3, l88
-	VLD1 (R12), V27.S[2]
-	B l88
-l87:
-	TBZ $0, R3, l88
-	FMOVS (R12), F27
+	MOVD $(R15), R14
+	TBZ $2, R3, l88
+	FMOVQ (R14), F27
 l88:
+	TBZ $1, R3, l89
+	FMOVD.P 8(R14), F27
+	TBZ $0, R3, l90
+	VLD1 (R14), V27.S[2]
+	B l90
+l89:
+	TBZ $0, R3, l90
+	FMOVS (R14), F27
+l90:
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R8), R12
-	TBZ $2, R3, l91
-	FMOVQ (R12), F28
-l91:
-	TBZ $1, R3, l92
-	FMOVD.P 8(R12), F28
-	TBZ $0, R3, l93
-	VLD1 (R12), V28.S[2]
-	B l93
-l92:
-	TBZ $0, R3, l93
-	FMOVS (R12), F28
+	MOVD $(R8), R14
+	TBZ $2, R3, l93
+	FMOVQ (R14), F28
 l93:
+	TBZ $1, R3, l94
+	FMOVD.P 8(R14), F28
+	TBZ $0, R3, l95
+	VLD1 (R14), V28.S[2]
+	B l95
+l94:
+	TBZ $0, R3, l95
+	FMOVS (R14), F28
+l95:
 	VFMLA V24.S4, V28.S4, V0.S4
 	VFMLA V25.S4, V28.S4, V1.S4
 	VFMLA V26.S4, V28.S4, V2.S4
 	VFMLA V27.S4, V28.S4, V3.S4
-	ADD R9<<0, R8, R12
+	ADD R9<<0, R8, R14
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l97
-	FMOVQ (R13), F28
-l97:
-	TBZ $1, R3, l98
-	FMOVD.P 8(R13), F28
-	TBZ $0, R3, l99
-	VLD1 (R13), V28.S[2]
-	B l99
-l98:
-	TBZ $0, R3, l99
-	FMOVS (R13), F28
+	MOVD $(R14), R15
+	TBZ $2, R3, l99
+	FMOVQ (R15), F28
 l99:
+	TBZ $1, R3, l100
+	FMOVD.P 8(R15), F28
+	TBZ $0, R3, l101
+	VLD1 (R15), V28.S[2]
+	B l101
+l100:
+	TBZ $0, R3, l101
+	FMOVS (R15), F28
+l101:
 	VFMLA V24.S4, V28.S4, V4.S4
 	VFMLA V25.S4, V28.S4, V5.S4
 	VFMLA V26.S4, V28.S4, V6.S4
 	VFMLA V27.S4, V28.S4, V7.S4
-	ADD R9<<1, R8, R12
+	ADD R9<<1, R8, R14
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l103
-	FMOVQ (R13), F28
-l103:
-	TBZ $1, R3, l104
-	FMOVD.P 8(R13), F28
-	TBZ $0, R3, l105
-	VLD1 (R13), V28.S[2]
-	B l105
-l104:
-	TBZ $0, R3, l105
-	FMOVS (R13), F28
+	MOVD $(R14), R15
+	TBZ $2, R3, l105
+	FMOVQ (R15), F28
 l105:
+	TBZ $1, R3, l106
+	FMOVD.P 8(R15), F28
+	TBZ $0, R3, l107
+	VLD1 (R15), V28.S[2]
+	B l107
+l106:
+	TBZ $0, R3, l107
+	FMOVS (R15), F28
+l107:
 	VFMLA V24.S4, V28.S4, V8.S4
 	VFMLA V25.S4, V28.S4, V9.S4
 	VFMLA V26.S4, V28.S4, V10.S4
 	VFMLA V27.S4, V28.S4, V11.S4
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R10), R12
-	TBZ $2, R3, l108
-	FMOVQ (R12), F28
-l108:
-	TBZ $1, R3, l109
-	FMOVD.P 8(R12), F28
-	TBZ $0, R3, l110
-	VLD1 (R12), V28.S[2]
-	B l110
-l109:
-	TBZ $0, R3, l110
-	FMOVS (R12), F28
+	MOVD $(R10), R14
+	TBZ $2, R3, l110
+	FMOVQ (R14), F28
 l110:
+	TBZ $1, R3, l111
+	FMOVD.P 8(R14), F28
+	TBZ $0, R3, l112
+	VLD1 (R14), V28.S[2]
+	B l112
+l111:
+	TBZ $0, R3, l112
+	FMOVS (R14), F28
+l112:
 	VFMLA V24.S4, V28.S4, V12.S4
 	VFMLA V25.S4, V28.S4, V13.S4
 	VFMLA V26.S4, V28.S4, V14.S4
 	VFMLA V27.S4, V28.S4, V15.S4
-	ADD R9<<0, R10, R12
+	ADD R9<<0, R10, R14
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l114
-	FMOVQ (R13), F28
-l114:
-	TBZ $1, R3, l115
-	FMOVD.P 8(R13), F28
-	TBZ $0, R3, l116
-	VLD1 (R13), V28.S[2]
-	B l116
-l115:
-	TBZ $0, R3, l116
-	FMOVS (R13), F28
+	MOVD $(R14), R15
+	TBZ $2, R3, l116
+	FMOVQ (R15), F28
 l116:
+	TBZ $1, R3, l117
+	FMOVD.P 8(R15), F28
+	TBZ $0, R3, l118
+	VLD1 (R15), V28.S[2]
+	B l118
+l117:
+	TBZ $0, R3, l118
+	FMOVS (R15), F28
+l118:
 	VFMLA V24.S4, V28.S4, V16.S4
 	VFMLA V25.S4, V28.S4, V17.S4
 	VFMLA V26.S4, V28.S4, V18.S4
 	VFMLA V27.S4, V28.S4, V19.S4
-	ADD R9<<1, R10, R12
+	ADD R9<<1, R10, R14
 	VEOR V28.B16, V28.B16, V28.B16
-	MOVD $(R12), R13
-	TBZ $2, R3, l120
-	FMOVQ (R13), F28
-l120:
-	TBZ $1, R3, l121
-	FMOVD.P 8(R13), F28
-	TBZ $0, R3, l122
-	VLD1 (R13), V28.S[2]
-	B l122
-l121:
-	TBZ $0, R3, l122
-	FMOVS (R13), F28
+	MOVD $(R14), R15
+	TBZ $2, R3, l122
+	FMOVQ (R15), F28
 l122:
+	TBZ $1, R3, l123
+	FMOVD.P 8(R15), F28
+	TBZ $0, R3, l124
+	VLD1 (R15), V28.S[2]
+	B l124
+l123:
+	TBZ $0, R3, l124
+	FMOVS (R15), F28
+l124:
 	VFMLA V24.S4, V28.S4, V20.S4
 	VFMLA V25.S4, V28.S4, V21.S4
 	VFMLA V26.S4, V28.S4, V22.S4
 	VFMLA V27.S4, V28.S4, V23.S4
-l64:
-	MOVD dotTile_aRun(R0), R12
-	LSL $2, R12
-	SUB R1, R12
-	ADD R12, R8
-	ADD R12, R10
-	MOVD dotTile_bRun(R0), R12
-	LSL $2, R12
-	ADD R12, R4
-	ADD R12, R5
-	ADD R12, R6
-	ADD R12, R7
-	SUB $1, R11
-	CBNZ R11, l42
-l41:
+l66:
+	MOVD dotTile_aRun(R0), R14
+	LSL $2, R14
+	SUB R1, R14
+	ADD R14, R8
+	ADD R14, R10
+	MOVD dotTile_bRun(R0), R14
+	LSL $2, R14
+	ADD R14, R4
+	ADD R14, R5
+	ADD R14, R6
+	ADD R14, R7
+	SUB $1, R13
+	CBNZ R13, l44
+l43:
 	MOVD dotTile_c(R0), R1
 	MOVD dotTile_cRow(R0), R2
 	LSL $2, R2
@@ -8176,32 +8308,32 @@ l41:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l140
+	TBZ $2, R0, l142
 	FMOVQ (R3), F1
-l140:
-	TBZ $1, R0, l141
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l142
-	VLD1 (R3), V1.S[2]
-	B l142
-l141:
-	TBZ $0, R0, l142
-	FMOVS (R3), F1
 l142:
+	TBZ $1, R0, l143
+	FMOVD.P 8(R3), F1
+	TBZ $0, R0, l144
+	VLD1 (R3), V1.S[2]
+	B l144
+l143:
+	TBZ $0, R0, l144
+	FMOVS (R3), F1
+l144:
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l145
+	TBZ $2, R0, l147
 	FMOVQ F2, (R3)
-l145:
-	TBZ $1, R0, l146
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l147
-	VST1 V2.S[2], (R3)
-	B l147
-l146:
-	TBZ $0, R0, l147
-	FMOVS F2, (R3)
 l147:
+	TBZ $1, R0, l148
+	FMOVD.P F2, 8(R3)
+	TBZ $0, R0, l149
+	VST1 V2.S[2], (R3)
+	B l149
+l148:
+	TBZ $0, R0, l149
+	FMOVS F2, (R3)
+l149:
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -8214,32 +8346,32 @@ l147:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l159
+	TBZ $2, R0, l161
 	FMOVQ (R3), F0
-l159:
-	TBZ $1, R0, l160
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l161
-	VLD1 (R3), V0.S[2]
-	B l161
-l160:
-	TBZ $0, R0, l161
-	FMOVS (R3), F0
 l161:
+	TBZ $1, R0, l162
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l163
+	VLD1 (R3), V0.S[2]
+	B l163
+l162:
+	TBZ $0, R0, l163
+	FMOVS (R3), F0
+l163:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l164
+	TBZ $2, R0, l166
 	FMOVQ F1, (R3)
-l164:
-	TBZ $1, R0, l165
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l166
-	VST1 V1.S[2], (R3)
-	B l166
-l165:
-	TBZ $0, R0, l166
-	FMOVS F1, (R3)
 l166:
+	TBZ $1, R0, l167
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l168
+	VST1 V1.S[2], (R3)
+	B l168
+l167:
+	TBZ $0, R0, l168
+	FMOVS F1, (R3)
+l168:
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -8252,32 +8384,32 @@ l166:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l178
+	TBZ $2, R0, l180
 	FMOVQ (R3), F0
-l178:
-	TBZ $1, R0, l179
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l180
-	VLD1 (R3), V0.S[2]
-	B l180
-l179:
-	TBZ $0, R0, l180
-	FMOVS (R3), F0
 l180:
+	TBZ $1, R0, l181
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l182
+	VLD1 (R3), V0.S[2]
+	B l182
+l181:
+	TBZ $0, R0, l182
+	FMOVS (R3), F0
+l182:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l183
+	TBZ $2, R0, l185
 	FMOVQ F1, (R3)
-l183:
-	TBZ $1, R0, l184
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l185
-	VST1 V1.S[2], (R3)
-	B l185
-l184:
-	TBZ $0, R0, l185
-	FMOVS F1, (R3)
 l185:
+	TBZ $1, R0, l186
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l187
+	VST1 V1.S[2], (R3)
+	B l187
+l186:
+	TBZ $0, R0, l187
+	FMOVS F1, (R3)
+l187:
 	ADD R2, R1
 	VUZP1 V13.S4, V12.S4, V0.S4
 	VUZP2 V13.S4, V12.S4, V1.S4
@@ -8290,32 +8422,32 @@ l185:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l197
+	TBZ $2, R0, l199
 	FMOVQ (R3), F0
-l197:
-	TBZ $1, R0, l198
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l199
-	VLD1 (R3), V0.S[2]
-	B l199
-l198:
-	TBZ $0, R0, l199
-	FMOVS (R3), F0
 l199:
+	TBZ $1, R0, l200
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l201
+	VLD1 (R3), V0.S[2]
+	B l201
+l200:
+	TBZ $0, R0, l201
+	FMOVS (R3), F0
+l201:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l202
+	TBZ $2, R0, l204
 	FMOVQ F1, (R3)
-l202:
-	TBZ $1, R0, l203
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l204
-	VST1 V1.S[2], (R3)
-	B l204
-l203:
-	TBZ $0, R0, l204
-	FMOVS F1, (R3)
 l204:
+	TBZ $1, R0, l205
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l206
+	VST1 V1.S[2], (R3)
+	B l206
+l205:
+	TBZ $0, R0, l206
+	FMOVS F1, (R3)
+l206:
 	ADD R2, R1
 	VUZP1 V17.S4, V16.S4, V0.S4
 	VUZP2 V17.S4, V16.S4, V1.S4
@@ -8328,32 +8460,32 @@ l204:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l216
+	TBZ $2, R0, l218
 	FMOVQ (R3), F0
-l216:
-	TBZ $1, R0, l217
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l218
-	VLD1 (R3), V0.S[2]
-	B l218
-l217:
-	TBZ $0, R0, l218
-	FMOVS (R3), F0
 l218:
+	TBZ $1, R0, l219
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l220
+	VLD1 (R3), V0.S[2]
+	B l220
+l219:
+	TBZ $0, R0, l220
+	FMOVS (R3), F0
+l220:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l221
+	TBZ $2, R0, l223
 	FMOVQ F1, (R3)
-l221:
-	TBZ $1, R0, l222
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l223
-	VST1 V1.S[2], (R3)
-	B l223
-l222:
-	TBZ $0, R0, l223
-	FMOVS F1, (R3)
 l223:
+	TBZ $1, R0, l224
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l225
+	VST1 V1.S[2], (R3)
+	B l225
+l224:
+	TBZ $0, R0, l225
+	FMOVS F1, (R3)
+l225:
 	ADD R2, R1
 	VUZP1 V21.S4, V20.S4, V0.S4
 	VUZP2 V21.S4, V20.S4, V1.S4
@@ -8366,32 +8498,32 @@ l223:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l235
+	TBZ $2, R0, l237
 	FMOVQ (R3), F0
-l235:
-	TBZ $1, R0, l236
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l237
-	VLD1 (R3), V0.S[2]
-	B l237
-l236:
-	TBZ $0, R0, l237
-	FMOVS (R3), F0
 l237:
+	TBZ $1, R0, l238
+	FMOVD.P 8(R3), F0
+	TBZ $0, R0, l239
+	VLD1 (R3), V0.S[2]
+	B l239
+l238:
+	TBZ $0, R0, l239
+	FMOVS (R3), F0
+l239:
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l240
+	TBZ $2, R0, l242
 	FMOVQ F1, (R3)
-l240:
-	TBZ $1, R0, l241
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l242
-	VST1 V1.S[2], (R3)
-	B l242
-l241:
-	TBZ $0, R0, l242
-	FMOVS F1, (R3)
 l242:
+	TBZ $1, R0, l243
+	FMOVD.P F1, 8(R3)
+	TBZ $0, R0, l244
+	VST1 V1.S[2], (R3)
+	B l244
+l243:
+	TBZ $0, R0, l244
+	FMOVS F1, (R3)
+l244:
 	ADD R2, R1
 	RET
 
@@ -12438,6 +12570,14 @@ l17:
 	B l21
 l20:
 	ADD R10<<1, R1, R11
+	PRFM 4096(R11), PLDL2KEEP
+	ADD R10<<1, R1, R11
+	PRFM 4112(R11), PLDL2KEEP
+	ADD R10<<1, R9, R11
+	PRFM 4096(R11), PLDL2KEEP
+	ADD R10<<1, R9, R11
+	PRFM 4112(R11), PLDL2KEEP
+	ADD R10<<1, R1, R11
 	FMOVQ (R11), F0
 	ADD R10<<1, R1, R11
 	FMOVQ 16(R11), F1
@@ -12464,37 +12604,45 @@ l20:
 l21:
 	CMP R2, R10
 	BLT l20
-	CBZ R3, l44
+	CBZ R3, l48
+	ADD R10<<1, R1, R11
+	PRFM 4096(R11), PLDL2KEEP
+	ADD R10<<1, R1, R11
+	PRFM 4112(R11), PLDL2KEEP
+	ADD R10<<1, R9, R11
+	PRFM 4096(R11), PLDL2KEEP
+	ADD R10<<1, R9, R11
+	PRFM 4112(R11), PLDL2KEEP
 	ADD R10<<1, R1, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R11), R12
-	TBZ $2, R6, l48
+	TBZ $2, R6, l56
 	FMOVQ (R12), F0
-l48:
-	TBZ $1, R6, l49
+l56:
+	TBZ $1, R6, l57
 	FMOVD.P 8(R12), F0
-	TBZ $0, R6, l50
+	TBZ $0, R6, l58
 	VLD1 (R12), V0.S[2]
-	B l50
-l49:
-	TBZ $0, R6, l50
+	B l58
+l57:
+	TBZ $0, R6, l58
 	FMOVS (R12), F0
-l50:
+l58:
 	ADD R10<<1, R1, R11
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R11), R12
-	TBZ $2, R7, l54
+	TBZ $2, R7, l62
 	FMOVQ (R12), F1
-l54:
-	TBZ $1, R7, l55
+l62:
+	TBZ $1, R7, l63
 	FMOVD.P 8(R12), F1
-	TBZ $0, R7, l56
+	TBZ $0, R7, l64
 	VLD1 (R12), V1.S[2]
-	B l56
-l55:
-	TBZ $0, R7, l56
+	B l64
+l63:
+	TBZ $0, R7, l64
 	FMOVS (R12), F1
-l56:
+l64:
 	VUZP1 V1.S4, V0.S4, V2.S4
 	VUZP2 V1.S4, V0.S4, V3.S4
 	FMAX_4S(3, 2, 0)
@@ -12503,33 +12651,33 @@ l56:
 	ADD R10<<1, R9, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R11), R12
-	TBZ $2, R6, l65
+	TBZ $2, R6, l73
 	FMOVQ (R12), F0
-l65:
-	TBZ $1, R6, l66
+l73:
+	TBZ $1, R6, l74
 	FMOVD.P 8(R12), F0
-	TBZ $0, R6, l67
+	TBZ $0, R6, l75
 	VLD1 (R12), V0.S[2]
-	B l67
-l66:
-	TBZ $0, R6, l67
+	B l75
+l74:
+	TBZ $0, R6, l75
 	FMOVS (R12), F0
-l67:
+l75:
 	ADD R10<<1, R9, R11
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R11), R9
-	TBZ $2, R7, l71
+	TBZ $2, R7, l79
 	FMOVQ (R9), F1
-l71:
-	TBZ $1, R7, l72
+l79:
+	TBZ $1, R7, l80
 	FMOVD.P 8(R9), F1
-	TBZ $0, R7, l73
+	TBZ $0, R7, l81
 	VLD1 (R9), V1.S[2]
-	B l73
-l72:
-	TBZ $0, R7, l73
+	B l81
+l80:
+	TBZ $0, R7, l81
 	FMOVS (R9), F1
-l73:
+l81:
 	VUZP1 V1.S4, V0.S4, V3.S4
 	VUZP2 V1.S4, V0.S4, V4.S4
 	FMAX_4S(4, 3, 0)
@@ -12540,19 +12688,19 @@ l73:
 	VORR V1.B16, V0.B16, V2.B16
 	ADD R10<<0, R0, R9
 	MOVD $(R9), R10
-	TBZ $2, R4, l84
+	TBZ $2, R4, l92
 	FMOVQ F2, (R10)
-l84:
-	TBZ $1, R4, l85
+l92:
+	TBZ $1, R4, l93
 	FMOVD.P F2, 8(R10)
-	TBZ $0, R4, l86
+	TBZ $0, R4, l94
 	VST1 V2.S[2], (R10)
-	B l86
-l85:
-	TBZ $0, R4, l86
+	B l94
+l93:
+	TBZ $0, R4, l94
 	FMOVS F2, (R10)
-l86:
-l44:
+l94:
+l48:
 	ADD R5, R1
 	ADD R5, R1
 	MOVD n+56(FP), R9
@@ -12611,6 +12759,22 @@ l19:
 	B l24
 l23:
 	ADD R12<<1, R1, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R1, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R2, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R2, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R10, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R10, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R11, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R11, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R1, R13
 	FMOVQ (R13), F1
 	ADD R12<<1, R1, R13
 	FMOVQ 16(R13), F2
@@ -12667,69 +12831,85 @@ l23:
 l24:
 	CMP R3, R12
 	BLT l23
-	CBZ R4, l67
+	CBZ R4, l75
+	ADD R12<<1, R1, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R1, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R2, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R2, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R10, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R10, R13
+	PRFM 4112(R13), PLDL2KEEP
+	ADD R12<<1, R11, R13
+	PRFM 4096(R13), PLDL2KEEP
+	ADD R12<<1, R11, R13
+	PRFM 4112(R13), PLDL2KEEP
 	ADD R12<<1, R1, R13
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R13), R14
-	TBZ $2, R7, l71
+	TBZ $2, R7, l87
 	FMOVQ (R14), F1
-l71:
-	TBZ $1, R7, l72
+l87:
+	TBZ $1, R7, l88
 	FMOVD.P 8(R14), F1
-	TBZ $0, R7, l73
+	TBZ $0, R7, l89
 	VLD1 (R14), V1.S[2]
-	B l73
-l72:
-	TBZ $0, R7, l73
+	B l89
+l88:
+	TBZ $0, R7, l89
 	FMOVS (R14), F1
-l73:
+l89:
 	ADD R12<<1, R1, R13
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $16(R13), R14
-	TBZ $2, R8, l77
+	TBZ $2, R8, l93
 	FMOVQ (R14), F2
-l77:
-	TBZ $1, R8, l78
+l93:
+	TBZ $1, R8, l94
 	FMOVD.P 8(R14), F2
-	TBZ $0, R8, l79
+	TBZ $0, R8, l95
 	VLD1 (R14), V2.S[2]
-	B l79
-l78:
-	TBZ $0, R8, l79
+	B l95
+l94:
+	TBZ $0, R8, l95
 	FMOVS (R14), F2
-l79:
+l95:
 	VUZP1 V2.S4, V1.S4, V3.S4
 	VUZP2 V2.S4, V1.S4, V4.S4
 	ADD R12<<1, R10, R13
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R13), R14
-	TBZ $2, R7, l85
+	TBZ $2, R7, l101
 	FMOVQ (R14), F1
-l85:
-	TBZ $1, R7, l86
+l101:
+	TBZ $1, R7, l102
 	FMOVD.P 8(R14), F1
-	TBZ $0, R7, l87
+	TBZ $0, R7, l103
 	VLD1 (R14), V1.S[2]
-	B l87
-l86:
-	TBZ $0, R7, l87
+	B l103
+l102:
+	TBZ $0, R7, l103
 	FMOVS (R14), F1
-l87:
+l103:
 	ADD R12<<1, R10, R13
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $16(R13), R10
-	TBZ $2, R8, l91
+	TBZ $2, R8, l107
 	FMOVQ (R10), F2
-l91:
-	TBZ $1, R8, l92
+l107:
+	TBZ $1, R8, l108
 	FMOVD.P 8(R10), F2
-	TBZ $0, R8, l93
+	TBZ $0, R8, l109
 	VLD1 (R10), V2.S[2]
-	B l93
-l92:
-	TBZ $0, R8, l93
+	B l109
+l108:
+	TBZ $0, R8, l109
 	FMOVS (R10), F2
-l93:
+l109:
 	VUZP1 V2.S4, V1.S4, V5.S4
 	VUZP2 V2.S4, V1.S4, V6.S4
 	FMAX_4S(4, 3, 1)
@@ -12745,18 +12925,18 @@ l93:
 	ADD R12<<0, R0, R10
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R10), R13
-	TBZ $2, R5, l109
+	TBZ $2, R5, l125
 	FMOVQ (R13), F2
-l109:
-	TBZ $1, R5, l110
+l125:
+	TBZ $1, R5, l126
 	FMOVD.P 8(R13), F2
-	TBZ $0, R5, l111
+	TBZ $0, R5, l127
 	VLD1 (R13), V2.S[2]
-	B l111
-l110:
-	TBZ $0, R5, l111
+	B l127
+l126:
+	TBZ $0, R5, l127
 	FMOVS (R13), F2
-l111:
+l127:
 	FCMGE_4S(6, 0, 7)
 	VBSL V2.B16, V1.B16, V7.B16
 	VEOR V1.B16, V1.B16, V1.B16
@@ -12777,64 +12957,64 @@ l111:
 	VZIP1 V3.S4, V2.S4, V1.S4
 	ADD R12<<1, R2, R10
 	MOVD $(R10), R13
-	TBZ $2, R7, l125
+	TBZ $2, R7, l141
 	FMOVQ F1, (R13)
-l125:
-	TBZ $1, R7, l126
+l141:
+	TBZ $1, R7, l142
 	FMOVD.P F1, 8(R13)
-	TBZ $0, R7, l127
+	TBZ $0, R7, l143
 	VST1 V1.S[2], (R13)
-	B l127
-l126:
-	TBZ $0, R7, l127
+	B l143
+l142:
+	TBZ $0, R7, l143
 	FMOVS F1, (R13)
-l127:
+l143:
 	VZIP2 V3.S4, V2.S4, V1.S4
 	ADD R12<<1, R2, R10
 	MOVD $16(R10), R13
-	TBZ $2, R8, l131
+	TBZ $2, R8, l147
 	FMOVQ F1, (R13)
-l131:
-	TBZ $1, R8, l132
+l147:
+	TBZ $1, R8, l148
 	FMOVD.P F1, 8(R13)
-	TBZ $0, R8, l133
+	TBZ $0, R8, l149
 	VST1 V1.S[2], (R13)
-	B l133
-l132:
-	TBZ $0, R8, l133
+	B l149
+l148:
+	TBZ $0, R8, l149
 	FMOVS F1, (R13)
-l133:
+l149:
 	VZIP1 V8.S4, V4.S4, V1.S4
 	ADD R12<<1, R11, R10
 	MOVD $(R10), R13
-	TBZ $2, R7, l137
+	TBZ $2, R7, l153
 	FMOVQ F1, (R13)
-l137:
-	TBZ $1, R7, l138
+l153:
+	TBZ $1, R7, l154
 	FMOVD.P F1, 8(R13)
-	TBZ $0, R7, l139
+	TBZ $0, R7, l155
 	VST1 V1.S[2], (R13)
-	B l139
-l138:
-	TBZ $0, R7, l139
+	B l155
+l154:
+	TBZ $0, R7, l155
 	FMOVS F1, (R13)
-l139:
+l155:
 	VZIP2 V8.S4, V4.S4, V1.S4
 	ADD R12<<1, R11, R10
 	MOVD $16(R10), R11
-	TBZ $2, R8, l143
+	TBZ $2, R8, l159
 	FMOVQ F1, (R11)
-l143:
-	TBZ $1, R8, l144
+l159:
+	TBZ $1, R8, l160
 	FMOVD.P F1, 8(R11)
-	TBZ $0, R8, l145
+	TBZ $0, R8, l161
 	VST1 V1.S[2], (R11)
-	B l145
-l144:
-	TBZ $0, R8, l145
+	B l161
+l160:
+	TBZ $0, R8, l161
 	FMOVS F1, (R11)
-l145:
-l67:
+l161:
+l75:
 	ADD R6, R1
 	ADD R6, R2
 	ADD R6, R1
@@ -13823,62 +14003,77 @@ TEXT ·channelMomentsNEON(SB), NOSPLIT, $0-64
 	MOVD rows+24(FP), R4
 	CBZ R4, l15
 l16:
-	MOVD $0, R5
-	MOVD R1, R6
-	AND $-64, R6
-	B l20
-l19:
-	ADD R5<<0, R0, R7
+	MOVD stride+40(FP), R5
+	LSL $2, R5
+	ADD R0, R5
+	MOVD $0, R6
+	MOVD R1, R7
+	AND $-64, R7
+	B l21
+l20:
+	ADD R6<<0, R5, R8
+	PRFM (R8), PLDL2KEEP
+	ADD R6<<0, R0, R8
+	FMOVQ (R8), F9
+	FSUB_4S(0, 9, 10)
+	FADD_4S(10, 1, 1)
+	VFMLA V10.S4, V10.S4, V5.S4
+	ADD R6<<0, R5, R8
+	PRFM 16(R8), PLDL2KEEP
+	ADD R6<<0, R0, R8
+	FMOVQ 16(R8), F9
+	FSUB_4S(0, 9, 10)
+	FADD_4S(10, 2, 2)
+	VFMLA V10.S4, V10.S4, V6.S4
+	ADD R6<<0, R5, R8
+	PRFM 32(R8), PLDL2KEEP
+	ADD R6<<0, R0, R8
+	FMOVQ 32(R8), F9
+	FSUB_4S(0, 9, 10)
+	FADD_4S(10, 3, 3)
+	VFMLA V10.S4, V10.S4, V7.S4
+	ADD R6<<0, R5, R8
+	PRFM 48(R8), PLDL2KEEP
+	ADD R6<<0, R0, R8
+	FMOVQ 48(R8), F9
+	FSUB_4S(0, 9, 10)
+	FADD_4S(10, 4, 4)
+	VFMLA V10.S4, V10.S4, V8.S4
+	ADD $64, R6
+l21:
+	CMP R7, R6
+	BLT l20
+	B l39
+l38:
+	ADD R6<<0, R5, R7
+	PRFM (R7), PLDL2KEEP
+	ADD R6<<0, R0, R7
 	FMOVQ (R7), F9
 	FSUB_4S(0, 9, 10)
 	FADD_4S(10, 1, 1)
 	VFMLA V10.S4, V10.S4, V5.S4
-	ADD R5<<0, R0, R7
-	FMOVQ 16(R7), F9
-	FSUB_4S(0, 9, 10)
-	FADD_4S(10, 2, 2)
-	VFMLA V10.S4, V10.S4, V6.S4
-	ADD R5<<0, R0, R7
-	FMOVQ 32(R7), F9
-	FSUB_4S(0, 9, 10)
-	FADD_4S(10, 3, 3)
-	VFMLA V10.S4, V10.S4, V7.S4
-	ADD R5<<0, R0, R7
-	FMOVQ 48(R7), F9
-	FSUB_4S(0, 9, 10)
-	FADD_4S(10, 4, 4)
-	VFMLA V10.S4, V10.S4, V8.S4
-	ADD $64, R5
-l20:
-	CMP R6, R5
-	BLT l19
-	B l34
-l33:
-	ADD R5<<0, R0, R6
-	FMOVQ (R6), F9
-	FSUB_4S(0, 9, 10)
-	FADD_4S(10, 1, 1)
-	VFMLA V10.S4, V10.S4, V5.S4
-	ADD $16, R5
-l34:
-	CMP R1, R5
-	BLT l33
-	CBZ R2, l38
-	ADD R5<<0, R0, R6
+	ADD $16, R6
+l39:
+	CMP R1, R6
+	BLT l38
+	CBZ R2, l44
+	ADD R6<<0, R5, R7
+	PRFM (R7), PLDL2KEEP
+	ADD R6<<0, R0, R5
 	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $(R6), R5
-	TBZ $2, R3, l42
-	FMOVQ (R5), F9
-l42:
-	TBZ $1, R3, l43
-	FMOVD.P 8(R5), F9
-	TBZ $0, R3, l44
-	VLD1 (R5), V9.S[2]
-	B l44
-l43:
-	TBZ $0, R3, l44
-	FMOVS (R5), F9
-l44:
+	MOVD $(R5), R6
+	TBZ $2, R3, l49
+	FMOVQ (R6), F9
+l49:
+	TBZ $1, R3, l50
+	FMOVD.P 8(R6), F9
+	TBZ $0, R3, l51
+	VLD1 (R6), V9.S[2]
+	B l51
+l50:
+	TBZ $0, R3, l51
+	FMOVS (R6), F9
+l51:
 	FSUB_4S(0, 9, 10)
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $window<>+16(SB), R5
@@ -13887,7 +14082,7 @@ l44:
 	VBSL V9.B16, V10.B16, V11.B16
 	FADD_4S(11, 1, 1)
 	VFMLA V11.S4, V11.S4, V5.S4
-l38:
+l44:
 	MOVD stride+40(FP), R5
 	LSL $2, R5
 	ADD R5, R0
@@ -13937,79 +14132,93 @@ TEXT ·channelAffineNEON(SB), NOSPLIT, $0-116
 	MOVD rows+72(FP), R7
 	CBZ R7, l14
 l15:
-	MOVD $0, R8
-	B l18
-l17:
-	ADD R8<<0, R1, R9
-	FMOVQ (R9), F5
+	MOVD stride+88(FP), R8
+	LSL $2, R8
+	ADD R0, R8
+	MOVD stride+88(FP), R9
+	LSL $2, R9
+	ADD R2, R9
+	MOVD $0, R10
+	B l20
+l19:
+	ADD R10<<0, R8, R11
+	PRFM (R11), PLDL2KEEP
+	ADD R10<<0, R1, R11
+	FMOVQ (R11), F5
 	FSUB_4S(0, 5, 6)
 	VMOV V3.B16, V5.B16
 	VFMLA V1.S4, V6.S4, V5.S4
-	CBZ R3, l23
-	ADD R8<<0, R2, R9
-	FMOVQ (R9), F6
+	CBZ R3, l26
+	ADD R10<<0, R9, R11
+	PRFM (R11), PLDL2KEEP
+	ADD R10<<0, R2, R11
+	FMOVQ (R11), F6
 	VFMLA V2.S4, V6.S4, V5.S4
-l23:
+l26:
 	FMAX_4S(5, 4, 6)
-	ADD R8<<0, R0, R9
-	FMOVQ F6, (R9)
-	ADD $16, R8
-l18:
-	CMP R4, R8
-	BLT l17
-	CBZ R5, l28
-	ADD R8<<0, R1, R9
+	ADD R10<<0, R0, R11
+	FMOVQ F6, (R11)
+	ADD $16, R10
+l20:
+	CMP R4, R10
+	BLT l19
+	CBZ R5, l32
+	ADD R10<<0, R8, R11
+	PRFM (R11), PLDL2KEEP
+	ADD R10<<0, R1, R8
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R9), R10
-	TBZ $2, R6, l32
-	FMOVQ (R10), F5
-l32:
-	TBZ $1, R6, l33
-	FMOVD.P 8(R10), F5
-	TBZ $0, R6, l34
-	VLD1 (R10), V5.S[2]
-	B l34
-l33:
-	TBZ $0, R6, l34
-	FMOVS (R10), F5
-l34:
+	MOVD $(R8), R11
+	TBZ $2, R6, l37
+	FMOVQ (R11), F5
+l37:
+	TBZ $1, R6, l38
+	FMOVD.P 8(R11), F5
+	TBZ $0, R6, l39
+	VLD1 (R11), V5.S[2]
+	B l39
+l38:
+	TBZ $0, R6, l39
+	FMOVS (R11), F5
+l39:
 	FSUB_4S(0, 5, 6)
 	VMOV V3.B16, V5.B16
 	VFMLA V1.S4, V6.S4, V5.S4
-	CBZ R3, l37
-	ADD R8<<0, R2, R9
+	CBZ R3, l42
+	ADD R10<<0, R9, R8
+	PRFM (R8), PLDL2KEEP
+	ADD R10<<0, R2, R8
 	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R9), R10
-	TBZ $2, R6, l41
-	FMOVQ (R10), F6
-l41:
-	TBZ $1, R6, l42
-	FMOVD.P 8(R10), F6
-	TBZ $0, R6, l43
-	VLD1 (R10), V6.S[2]
-	B l43
-l42:
-	TBZ $0, R6, l43
-	FMOVS (R10), F6
-l43:
-	VFMLA V2.S4, V6.S4, V5.S4
-l37:
-	FMAX_4S(5, 4, 6)
-	ADD R8<<0, R0, R9
-	MOVD $(R9), R8
+	MOVD $(R8), R9
 	TBZ $2, R6, l47
-	FMOVQ F6, (R8)
+	FMOVQ (R9), F6
 l47:
 	TBZ $1, R6, l48
-	FMOVD.P F6, 8(R8)
+	FMOVD.P 8(R9), F6
 	TBZ $0, R6, l49
-	VST1 V6.S[2], (R8)
+	VLD1 (R9), V6.S[2]
 	B l49
 l48:
 	TBZ $0, R6, l49
-	FMOVS F6, (R8)
+	FMOVS (R9), F6
 l49:
-l28:
+	VFMLA V2.S4, V6.S4, V5.S4
+l42:
+	FMAX_4S(5, 4, 6)
+	ADD R10<<0, R0, R8
+	MOVD $(R8), R9
+	TBZ $2, R6, l53
+	FMOVQ F6, (R9)
+l53:
+	TBZ $1, R6, l54
+	FMOVD.P F6, 8(R9)
+	TBZ $0, R6, l55
+	VST1 V6.S[2], (R9)
+	B l55
+l54:
+	TBZ $0, R6, l55
+	FMOVS F6, (R9)
+l55:
+l32:
 	MOVD stride+88(FP), R8
 	LSL $2, R8
 	ADD R8, R0
@@ -14042,139 +14251,161 @@ TEXT ·channelGradSumsNEON(SB), NOSPLIT, $0-136
 	MOVD rows+96(FP), R8
 	CBZ R8, l15
 l16:
-	MOVD $0, R9
-	MOVD R5, R10
-	AND $-32, R10
-	B l20
-l19:
-	ADD R9<<0, R1, R11
-	FMOVQ (R11), F5
-	CBZ R4, l23
-	ADD R9<<0, R2, R11
-	FMOVQ (R11), F6
+	MOVD stride+112(FP), R9
+	LSL $2, R9
+	ADD R1, R9
+	MOVD stride+112(FP), R10
+	LSL $2, R10
+	ADD R2, R10
+	MOVD $0, R11
+	MOVD R5, R12
+	AND $-32, R12
+	B l22
+l21:
+	ADD R11<<0, R9, R13
+	PRFM (R13), PLDL2KEEP
+	ADD R11<<0, R1, R13
+	FMOVQ (R13), F5
+	CBZ R4, l26
+	ADD R11<<0, R10, R13
+	PRFM (R13), PLDL2KEEP
+	ADD R11<<0, R2, R13
+	FMOVQ (R13), F6
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGE_4S(6, 7, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	VMOV V8.B16, V5.B16
-	ADD R9<<0, R0, R11
-	FMOVQ F5, (R11)
-l23:
+	ADD R11<<0, R0, R13
+	FMOVQ F5, (R13)
+l26:
 	FADD_4S(5, 1, 1)
-	ADD R9<<0, R3, R11
-	FMOVQ (R11), F6
+	ADD R11<<0, R3, R13
+	FMOVQ (R13), F6
 	FSUB_4S(0, 6, 7)
 	VFMLA V7.S4, V5.S4, V3.S4
-	ADD R9<<0, R1, R11
-	FMOVQ 16(R11), F5
-	CBZ R4, l34
-	ADD R9<<0, R2, R11
-	FMOVQ 16(R11), F6
+	ADD R11<<0, R9, R13
+	PRFM 16(R13), PLDL2KEEP
+	ADD R11<<0, R1, R13
+	FMOVQ 16(R13), F5
+	CBZ R4, l39
+	ADD R11<<0, R10, R13
+	PRFM 16(R13), PLDL2KEEP
+	ADD R11<<0, R2, R13
+	FMOVQ 16(R13), F6
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGE_4S(6, 7, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	VMOV V8.B16, V5.B16
-	ADD R9<<0, R0, R11
-	FMOVQ F5, 16(R11)
-l34:
+	ADD R11<<0, R0, R13
+	FMOVQ F5, 16(R13)
+l39:
 	FADD_4S(5, 2, 2)
-	ADD R9<<0, R3, R11
-	FMOVQ 16(R11), F6
+	ADD R11<<0, R3, R13
+	FMOVQ 16(R13), F6
 	FSUB_4S(0, 6, 7)
 	VFMLA V7.S4, V5.S4, V4.S4
-	ADD $32, R9
-l20:
-	CMP R10, R9
-	BLT l19
-	B l44
-l43:
-	ADD R9<<0, R1, R10
-	FMOVQ (R10), F5
-	CBZ R4, l47
-	ADD R9<<0, R2, R10
-	FMOVQ (R10), F6
+	ADD $32, R11
+l22:
+	CMP R12, R11
+	BLT l21
+	B l50
+l49:
+	ADD R11<<0, R9, R12
+	PRFM (R12), PLDL2KEEP
+	ADD R11<<0, R1, R12
+	FMOVQ (R12), F5
+	CBZ R4, l54
+	ADD R11<<0, R10, R12
+	PRFM (R12), PLDL2KEEP
+	ADD R11<<0, R2, R12
+	FMOVQ (R12), F6
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGE_4S(6, 7, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	VMOV V8.B16, V5.B16
-	ADD R9<<0, R0, R10
-	FMOVQ F5, (R10)
-l47:
+	ADD R11<<0, R0, R12
+	FMOVQ F5, (R12)
+l54:
 	FADD_4S(5, 1, 1)
-	ADD R9<<0, R3, R10
-	FMOVQ (R10), F6
+	ADD R11<<0, R3, R12
+	FMOVQ (R12), F6
 	FSUB_4S(0, 6, 7)
 	VFMLA V7.S4, V5.S4, V3.S4
-	ADD $16, R9
-l44:
-	CMP R5, R9
-	BLT l43
-	CBZ R6, l56
-	ADD R9<<0, R1, R10
+	ADD $16, R11
+l50:
+	CMP R5, R11
+	BLT l49
+	CBZ R6, l64
+	ADD R11<<0, R9, R12
+	PRFM (R12), PLDL2KEEP
+	ADD R11<<0, R1, R9
 	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R10), R11
-	TBZ $2, R7, l60
-	FMOVQ (R11), F5
-l60:
-	TBZ $1, R7, l61
-	FMOVD.P 8(R11), F5
-	TBZ $0, R7, l62
-	VLD1 (R11), V5.S[2]
-	B l62
-l61:
-	TBZ $0, R7, l62
-	FMOVS (R11), F5
-l62:
-	CBZ R4, l63
-	ADD R9<<0, R2, R10
-	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R10), R11
-	TBZ $2, R7, l67
-	FMOVQ (R11), F6
-l67:
-	TBZ $1, R7, l68
-	FMOVD.P 8(R11), F6
-	TBZ $0, R7, l69
-	VLD1 (R11), V6.S[2]
-	B l69
-l68:
-	TBZ $0, R7, l69
-	FMOVS (R11), F6
+	MOVD $(R9), R12
+	TBZ $2, R7, l69
+	FMOVQ (R12), F5
 l69:
+	TBZ $1, R7, l70
+	FMOVD.P 8(R12), F5
+	TBZ $0, R7, l71
+	VLD1 (R12), V5.S[2]
+	B l71
+l70:
+	TBZ $0, R7, l71
+	FMOVS (R12), F5
+l71:
+	CBZ R4, l72
+	ADD R11<<0, R10, R9
+	PRFM (R9), PLDL2KEEP
+	ADD R11<<0, R2, R9
+	VEOR V6.B16, V6.B16, V6.B16
+	MOVD $(R9), R10
+	TBZ $2, R7, l77
+	FMOVQ (R10), F6
+l77:
+	TBZ $1, R7, l78
+	FMOVD.P 8(R10), F6
+	TBZ $0, R7, l79
+	VLD1 (R10), V6.S[2]
+	B l79
+l78:
+	TBZ $0, R7, l79
+	FMOVS (R10), F6
+l79:
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGE_4S(6, 7, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	VMOV V8.B16, V5.B16
-	ADD R9<<0, R0, R10
-	MOVD $(R10), R11
-	TBZ $2, R7, l74
-	FMOVQ F5, (R11)
-l74:
-	TBZ $1, R7, l75
-	FMOVD.P F5, 8(R11)
-	TBZ $0, R7, l76
-	VST1 V5.S[2], (R11)
-	B l76
-l75:
-	TBZ $0, R7, l76
-	FMOVS F5, (R11)
-l76:
-l63:
+	ADD R11<<0, R0, R9
+	MOVD $(R9), R10
+	TBZ $2, R7, l84
+	FMOVQ F5, (R10)
+l84:
+	TBZ $1, R7, l85
+	FMOVD.P F5, 8(R10)
+	TBZ $0, R7, l86
+	VST1 V5.S[2], (R10)
+	B l86
+l85:
+	TBZ $0, R7, l86
+	FMOVS F5, (R10)
+l86:
+l72:
 	FADD_4S(5, 1, 1)
-	ADD R9<<0, R3, R10
+	ADD R11<<0, R3, R9
 	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R10), R9
-	TBZ $2, R7, l80
-	FMOVQ (R9), F6
-l80:
-	TBZ $1, R7, l81
-	FMOVD.P 8(R9), F6
-	TBZ $0, R7, l82
-	VLD1 (R9), V6.S[2]
-	B l82
-l81:
-	TBZ $0, R7, l82
-	FMOVS (R9), F6
-l82:
+	MOVD $(R9), R10
+	TBZ $2, R7, l90
+	FMOVQ (R10), F6
+l90:
+	TBZ $1, R7, l91
+	FMOVD.P 8(R10), F6
+	TBZ $0, R7, l92
+	VLD1 (R10), V6.S[2]
+	B l92
+l91:
+	TBZ $0, R7, l92
+	FMOVS (R10), F6
+l92:
 	FSUB_4S(0, 6, 7)
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $window<>+16(SB), R9
@@ -14182,7 +14413,7 @@ l82:
 	FMOVQ (R9), F8
 	VBSL V6.B16, V7.B16, V8.B16
 	VFMLA V8.S4, V5.S4, V3.S4
-l56:
+l64:
 	MOVD stride+112(FP), R9
 	LSL $2, R9
 	ADD R9, R0

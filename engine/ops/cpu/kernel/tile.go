@@ -27,6 +27,8 @@ type tile struct {
 	rows, cols                         int
 	// relu is 1 if negative results become zero.
 	relu int
+	// ahead and aheadStep come from [lookahead.take].
+	ahead, aheadStep uintptr
 }
 
 // tiling is C = seed + A·B for an m×n matrix C whose rows are contiguous, as those of B are.
@@ -91,6 +93,7 @@ func (w *workspace) multiply(p *tiling) {
 			if p.seed.Data != nil {
 				t.seed = p.seed.from(i, j)
 			}
+			t.ahead, t.aheadStep = w.ahead.take(len(t.offsets), t.rows*t.cols)
 			kernels[uint32(t.cols-1)/uint32(active.lanes)](t)
 		}
 	}
@@ -108,6 +111,7 @@ type dotTile struct {
 	aRow, cRow               int
 	length, runs, aRun, bRun int
 	rows, cols               int
+	ahead, aheadStep         uintptr
 }
 
 // dotting is C += A·Bᵀ for an m×n matrix C, where all three have contiguous rows or runs.
@@ -127,6 +131,7 @@ func (w *workspace) dotProducts(p *dotting) {
 	t := &w.dotTile
 	t.b = exactly(p.b, p.rows.greatest+reach(p.runs, p.bRun)+p.length)
 	t.aRow, t.cRow, t.length, t.runs, t.aRun, t.bRun = p.a.RowStride, p.c.RowStride, p.length, p.runs, p.aRun, p.bRun
+	turns := p.runs * ceilDiv(p.length, active.lanes)
 	parts, size, long := evenParts(p.m, len(active.dots))
 	for part, i := 0, 0; part < parts; part, i = part+1, i+t.rows {
 		if t.rows = size; part < long {
@@ -138,6 +143,7 @@ func (w *workspace) dotProducts(p *dotting) {
 			for k := range t.offsets {
 				t.offsets[k] = int(p.rows.offsets[min(j+k, n-1)])
 			}
+			t.ahead, t.aheadStep = w.ahead.take(turns, t.rows*t.cols*active.lanes)
 			active.dots[t.rows-1](t)
 		}
 	}

@@ -12,6 +12,7 @@ type workspace struct {
 	// The arguments of the assembly are here so that passing their address allocates nothing.
 	tile    tile
 	dotTile dotTile
+	ahead   lookahead
 	// spaced holds the multiples of spacing.
 	spaced  []int32
 	spacing int
@@ -22,7 +23,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 func newWorkspace() *workspace { return workspaces.Get().(*workspace) }
 
 func (w *workspace) release() {
-	w.used, w.tile, w.dotTile = 0, tile{}, dotTile{}
+	w.used, w.tile, w.dotTile, w.ahead = 0, tile{}, dotTile{}, lookahead{}
 	workspaces.Put(w)
 }
 

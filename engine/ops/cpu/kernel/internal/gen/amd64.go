@@ -32,7 +32,7 @@ func amd64(prefix string) *target {
 			atMost:  "MOVQ {1}, {r}; CMPQ {0}, {r}; CMOVQGT {r}, {0}",
 			jump:    "JMP {0}", jumpIfLess: "CMPQ {1}, {2}; JLT {0}",
 			jumpIfZero: "TESTQ {1}, {1}; JEQ {0}", jumpUnlessZero: "TESTQ {1}, {1}; JNE {0}",
-			ret: "VZEROUPPER; RET",
+			prefetch: "PREFETCHT1 {0}", ret: "VZEROUPPER; RET",
 		},
 		vectorOps: vectorOps{
 			zero: sized("VXORPS V{0}, V{0}, V{0}"), move: unary("VMOVAPS"),

@@ -15,7 +15,7 @@ func neon() *target {
 			atLeast: "MOVD {1}, {r}; CMP {r}, {0}; CSEL LT, {r}, {0}, {0}",
 			atMost:  "MOVD {1}, {r}; CMP {r}, {0}; CSEL GT, {r}, {0}, {0}",
 			jump:    "B {0}", jumpIfLess: "CMP {2}, {1}; BLT {0}",
-			jumpIfZero: "CBZ {1}, {0}", jumpUnlessZero: "CBNZ {1}, {0}", ret: "RET",
+			jumpIfZero: "CBZ {1}, {0}", jumpUnlessZero: "CBNZ {1}, {0}", prefetch: "PRFM {0}, PLDL2KEEP", ret: "RET",
 		},
 	}
 

@@ -106,13 +106,18 @@ func layerNorm(u *unit) {
 	})
 }
 
+// nextRow points to the row after x in its channel. The processor would not guess that jump.
+func (f *function) nextRow(x reg) reg { return f.update(f.inBytes(f.word("stride")), f.plus, x) }
+
 // batchNorm writes kernels for one channel, whose rows lie stride elements apart.
 func batchNorm(u *unit) {
 	const channel = "rows, n, stride int, centre"
 	u.kernel("channelMoments", "(x []float32, "+channel+" float32) (sum, squares float32)", func(f *function) {
 		x, centre, sums, squares := f.base("x"), f.scalar("centre"), f.zeros(sumWays), f.zeros(sumWays)
 		f.rows("stride", []reg{x}, func(row extent) {
+			nextX := f.nextRow(x)
 			row.unrolled(sumWays, func(c cursor) {
+				c.fetch(nextX)
 				d := c.centred(x, centre)
 				f.emit(f.add, sums[c.way], sums[c.way], d)
 				f.emit(f.addProduct, squares[c.way], d, d)
@@ -126,9 +131,14 @@ func batchNorm(u *unit) {
 		centre, scale, zScale := f.scalar("centre"), f.scalar("scale"), f.scalar("zScale")
 		shift, floor := f.scalar("shift"), f.scalar("floor")
 		f.rows("stride", []reg{y, x, z}, func(row extent) {
+			nextY, nextZ := f.nextRow(y), f.nextRow(z)
 			row.sweep(func(c cursor) {
+				c.fetch(nextY)
 				v := f.mulAdd(f.op(f.sub, c.load(x), centre), scale, shift)
-				f.when(hasZ, func() { f.emit(f.addProduct, v, c.load(z), zScale) })
+				f.when(hasZ, func() {
+					c.fetch(nextZ)
+					f.emit(f.addProduct, v, c.load(z), zScale)
+				})
 				c.store(y, f.op(f.max, floor, v))
 			})
 		})
@@ -138,9 +148,12 @@ func batchNorm(u *unit) {
 		gated, dy, y, x, hasY := f.base("gated"), f.base("dy"), f.base("y"), f.base("x"), f.length("y")
 		centre, sums, along := f.scalar("centre"), f.zeros(ways), f.zeros(ways)
 		f.rows("stride", []reg{gated, dy, y, x}, func(row extent) {
+			nextDY, nextY := f.nextRow(dy), f.nextRow(y)
 			row.unrolled(ways, func(c cursor) {
+				c.fetch(nextDY)
 				g := c.load(dy)
 				f.when(hasY, func() {
+					c.fetch(nextY)
 					f.emit(f.move, g, f.gate(g, c.load(y)))
 					c.store(gated, g)
 				})

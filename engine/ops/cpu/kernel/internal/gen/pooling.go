@@ -1,5 +1,10 @@
 package main
 
+import "slices"
+
+// fetchDistance is how many bytes ahead a loop over short rows asks for memory.
+const fetchDistance = 4096
+
 func pooling(u *unit) {
 	u.kernel("claim", "(dx, pending, x, y []float32)", func(f *function) {
 		dx, pending, x, y := f.base("dx"), f.base("pending"), f.base("x"), f.base("y")
@@ -47,7 +52,16 @@ func (f *function) squares(small reg, top []reg, body func(c cursor, small reg, 
 		for _, r := range top {
 			bottom = append(bottom, f.update(f.copyOf(r), f.plus, stride))
 		}
-		row.sweep(func(c cursor) { body(c, small, top, bottom) })
+		row.sweep(func(c cursor) {
+			for _, r := range slices.Concat(top, bottom) {
+				for half := range 2 {
+					ahead := c.inPairs(r, half)
+					ahead.offset += fetchDistance
+					f.emit(f.prefetch, ahead)
+				}
+			}
+			body(c, small, top, bottom)
+		})
 		f.advance(stride, top...)
 		f.advance(stride, top...)
 		f.advance(f.inBytes(f.word("n")), small)

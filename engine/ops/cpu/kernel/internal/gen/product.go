@@ -46,6 +46,15 @@ func (s strided) row(i int) address {
 	return address{base: s.bases[i/3], index: s.stride, shift: i%3 - 1}
 }
 
+// lookahead gives a function that emits one turn's share of fetching what comes after the product.
+func (f *function) lookahead(t reg, kind string) func() {
+	ahead, step := f.field(t, kind+"_ahead"), f.field(t, kind+"_aheadStep")
+	return func() {
+		f.emit(f.prefetch, address{base: ahead})
+		f.advance(step, ahead)
+	}
+}
+
 // tile sums outer products: an element of A for each row, times a row of B.
 func tile(f *function, rows, vectors int) {
 	t := f.word("t")
@@ -85,7 +94,9 @@ func tile(f *function, rows, vectors int) {
 	step, b := f.inBytes(f.field(t, "tile_aCol")), f.field(t, "tile_b")
 	offsets := f.field(t, "tile_offsets")
 	end := f.update(f.inBytes(f.field(t, "tile_offsets+8")), f.plus, offsets)
+	fetch := f.lookahead(t, "tile")
 	f.while(offsets, end, 4, func() {
+		fetch()
 		offset := f.integer(f.loadInt32, address{base: offsets})
 		row := make([]vec, vectors)
 		for j := range row {
@@ -130,8 +141,10 @@ func dots(f *function, rows int) {
 		sums[i] = f.zeros(dotColumns)
 	}
 
+	fetch := f.lookahead(t, "dotTile")
 	f.repeat(f.field(t, "dotTile_runs"), func() {
 		length.sweep(func(c cursor) {
+			fetch()
 			var columns [dotColumns]vec
 			for j := range columns {
 				columns[j] = c.load(b[j])

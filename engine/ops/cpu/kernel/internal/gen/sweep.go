@@ -68,6 +68,13 @@ func (c cursor) in(row reg) address {
 func (c cursor) load(row reg) vec     { return c.f.read(c.in(row), c.mask) }
 func (c cursor) store(row reg, v vec) { c.f.write(v, c.in(row), c.mask) }
 
+// fetch asks for the same place in other rows, which the loop will come to later.
+func (c cursor) fetch(rows ...reg) {
+	for _, row := range rows {
+		c.f.emit(c.f.prefetch, c.in(row))
+	}
+}
+
 // pad replaces the lanes beyond the row's end by a number.
 func (c cursor) pad(v vec, filler float64) vec {
 	if c.mask == "" {

@@ -26,7 +26,9 @@ type target struct {
 // integerOps work on pointers and counts. Those of two operands change the first.
 type integerOps struct {
 	loadWord, loadInt32, set, plus, minus, mask, shift, atLeast, atMost string
-	jump, jumpIfLess, jumpIfZero, jumpUnlessZero, ret                   string
+	// prefetch asks for the line at {0}, which may be any address, to come to the second cache.
+	prefetch                                          string
+	jump, jumpIfLess, jumpIfZero, jumpUnlessZero, ret string
 }
 
 type vectorOps struct {
