@@ -33,6 +33,8 @@ func bind(u *unit) {
 					reported[key] = true
 					u.blame(n, "this op is not supported%s; docs/ops.md lists those that are", u.opHint(n))
 				}
+			case op.HasEvents() && catalog.Lookup(n.Domain, n.Op) == nil:
+				u.blame(n, "its component declares an output with an Event, but a component's own op cannot wait; use After, Send or Request")
 			case n.Is(ir.DomainWire, "Recv") || isSyscall(n, "Arrive"):
 				u.blame(n, "only the compiler makes this op; use what Send returns")
 			case n != top && (op.HasEvents() || isSyscall(n, "Collect")):
@@ -41,10 +43,12 @@ func bind(u *unit) {
 				u.blame(n, "a bootstrap is local and cannot wait, send or finish; move this op to the body, after Start")
 			case (op.HasEvents() || isSyscall(n, "Gate", "Barrier", "Any")) && (len(n.Outputs) < len(op.Outputs) || slices.Contains(n.Outputs, "")):
 				u.blame(n, "it must name all its outputs; record it with its own method")
+			case !u.fitsItsSlot(n):
+				u.blame(n, "the program declares no slot %q of this op's role; record the op with a slot's method or SlotOp", n.Meta[ir.MetaSlot])
+			case isSyscall(n, "Hold", "Held", "Repeat", "Next", "Break") && catalog.KeptBy(n) == "":
+				u.blame(n, "its cell or loop has no name; give a Cell a Name, and record a loop with Repeat")
 			case isSyscall(n, "Parameter"):
 				u.bindParameter(n, params)
-			default:
-				u.checkSlotOf(n)
 			}
 		})
 	}
@@ -57,7 +61,10 @@ func (u *unit) checkSlots() {
 		if !bound {
 			u.errs = append(u.errs, fmt.Errorf("the slot %q of %s is not bound; give the job a table [%s] that names a component of the role %s", slot.Name, u.out.Name, slot.Name, slot.Role))
 		} else if description.Role != slot.Role {
-			u.errs = append(u.errs, fmt.Errorf("the slot %q of %s needs a component of the role %s, but is bound to one of the role %s", slot.Name, u.out.Name, slot.Role, description.Role))
+			u.errs = append(u.errs, fmt.Errorf("the slot %q of %s needs a component of the role %s, but is bound to one of the role %s; change `use` in its table", slot.Name, u.out.Name, slot.Role, description.Role))
+		}
+		if (ir.Signature{Slots: u.out.Slots[:i]}).Slot(slot.Name) != nil {
+			u.errs = append(u.errs, fmt.Errorf("the program has two slots named %q; record it again with dsl.Build", slot.Name))
 		}
 		for _, needed := range slices.Sorted(maps.Values(slot.Needs)) {
 			if (ir.Signature{Slots: u.out.Slots[:i]}).Slot(needed) == nil {
@@ -67,14 +74,13 @@ func (u *unit) checkSlots() {
 	}
 }
 
-func (u *unit) checkSlotOf(n *ir.Node) {
+func (u *unit) fitsItsSlot(n *ir.Node) bool {
 	name := n.Meta[ir.MetaSlot]
-	if name == "" && !strings.HasPrefix(n.Domain, ir.DomainRole) {
-		return
+	if name == "" {
+		return !strings.HasPrefix(n.Domain, ir.DomainRole)
 	}
-	if slot := u.out.Slot(name); slot == nil || slot.Role.Domain() != n.Domain {
-		u.blame(n, "the program declares no slot %q of this op's role; record the op with a slot's method or SlotOp", name)
-	}
+	slot := u.out.Slot(name)
+	return slot != nil && slot.Role.Domain() == n.Domain
 }
 
 func (u *unit) opHint(n *ir.Node) string {
@@ -111,12 +117,22 @@ func (u *unit) bindParameter(n *ir.Node, params map[string]any) {
 
 // checkCells comes before the solver, which would only find that such a value has no type.
 func (u *unit) checkCells() {
-	held := map[string]bool{}
+	held, first := map[string]bool{}, map[string]*ir.Node{}
+	transient := func(n *ir.Node) bool { return ir.Attr(n, "transient", int64(0)) != 0 }
 	u.walk(func(n *ir.Node) {
-		if isSyscall(n, "Hold") {
-			held[catalog.KeptBy(n)] = true
+		if !isSyscall(n, "Hold", "Held") {
+			return
+		}
+		cell := catalog.KeptBy(n)
+		if held[cell] = held[cell] || n.Op == "Hold"; first[cell] == nil {
+			first[cell] = n
+		} else if transient(n) != transient(first[cell]) {
+			u.blame(n, "it disagrees with %s on whether the %s is transient; share one Cell", first[cell].Where(), cell)
 		}
 	})
+	if len(first) > maxClasses*ir.MaxLocks {
+		u.errs = append(u.errs, fmt.Errorf("the program has %d cells, and a class may use %d; keep values together with Bundle", len(first), ir.MaxLocks))
+	}
 	u.walk(func(n *ir.Node) {
 		if isSyscall(n, "Held") && !held[catalog.KeptBy(n)] {
 			u.blame(n, "it can never fire, because nothing is ever put in the %s; add a Hold", catalog.KeptBy(n))

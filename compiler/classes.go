@@ -22,20 +22,25 @@ func inferClasses(u *unit) {
 	u.places = &placement{
 		classes: []string{founderClass(u.graph)}, handlers: map[string][]*handler{}, starts: map[string]*handler{},
 		runsIn: make(map[*ir.Node][]*handler, len(u.graph.Nodes)), arrivesIn: map[*ir.Node]*handler{},
-		home: make(map[string]*handler, len(u.graph.Nodes)), producer: make(map[string]*ir.Node, len(u.graph.Nodes)),
+		aliases: map[string]string{}, home: make(map[string]*handler, len(u.graph.Nodes)), producer: make(map[string]*ir.Node, len(u.graph.Nodes)),
 	}
 	c := &classifier{
 		unit: u, placement: u.places, floats: map[*ir.Node]bool{}, broken: map[string]bool{},
-		peerClass: map[string]string{}, arrivals: map[arrivalKey]*handler{},
+		peerClass: map[string]string{}, keptClass: map[string]string{}, arrivals: map[arrivalKey]*handler{},
 	}
 	for _, n := range u.graph.Nodes[u.bootstrapOps:] {
-		c.classify(n)
+		if c.classify(n); len(c.classes) > maxClasses {
+			u.blame(n, "the program has more than %d classes; let nodes that do the same share one", maxClasses)
+			return
+		}
 	}
 	if len(u.errs) > 0 {
 		return
 	}
 	u.graph.Nodes = append(u.graph.Nodes[:u.bootstrapOps], c.body...)
-	c.sinkFloating()
+	if c.sinkFloating(); len(u.errs) > 0 {
+		return
+	}
 	u.placeBootstrap()
 	u.stampPlaces()
 }
@@ -57,9 +62,9 @@ type classifier struct {
 	floats map[*ir.Node]bool
 	// broken values come from an op that was blamed; ops on them are not blamed again.
 	broken map[string]bool
-	// peerClass is the class of the peers in a value, or kept by a cell or loop.
-	peerClass map[string]string
-	arrivals  map[arrivalKey]*handler
+	// peerClass is the class of the peers in a value; keptClass, of those that a cell or loop keeps.
+	peerClass, keptClass map[string]string
+	arrivals             map[arrivalKey]*handler
 }
 
 func (c *classifier) classify(n *ir.Node) {
@@ -85,6 +90,9 @@ func (c *classifier) classify(n *ir.Node) {
 				c.broken[name] = true
 			}
 		}
+	}
+	if n.Is("", "Identity") {
+		c.aliases[n.Outputs[0]], _ = c.origin(n.Inputs[0])
 	}
 	c.tagPeers(n)
 	c.body = append(c.body, n)
@@ -114,6 +122,10 @@ func (c *classifier) place(n *ir.Node) {
 	}
 	if h == nil {
 		h = c.start("")
+	}
+	if h.depth >= maxHandlerDepth && op.HasEvents() {
+		c.blame(n, "it follows %d waits, one after the other; use Repeat", maxHandlerDepth)
+		return
 	}
 	c.pin(n, h, h)
 	var last *handler
@@ -169,6 +181,7 @@ func (c *classifier) blameMixing(n *ir.Node, one, other string) {
 }
 
 func (c *classifier) sinkFloating() {
+	copies := 0
 	for _, n := range slices.Backward(c.body) {
 		if c.floats[n] && c.runsIn[n] == nil && !n.Is("", "Constant") {
 			c.runsIn[n] = []*handler{c.start("")}
@@ -179,8 +192,13 @@ func (c *classifier) sinkFloating() {
 		eachRead(n, func(name string) {
 			if from := c.producer[name]; c.floats[from] {
 				c.runsIn[from] = append(c.runsIn[from], handlers...)
+				copies += max(0, len(handlers)-1)
 			}
 		})
+		if copies > maxOps {
+			c.blame(n, "it follows from no event, so it would be repeated in too many handlers; compute it once, and keep it in a Cell")
+			return
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"bbnode/ir"
-	"bbnode/ir/catalog"
 )
 
 // placeBootstrap gives each class the bootstrap ops on the slots and cells that its body uses, and
@@ -26,7 +25,7 @@ func (u *unit) placeBootstrap() {
 	}
 	for _, n := range u.graph.Nodes[:u.bootstrapOps] {
 		if u.places.runsIn[n] == nil {
-			u.blame(n, "it can never fire: no class uses %s together with the slots that its inputs come from", catalog.KeptBy(n))
+			u.blame(n, "it can never fire, because no one class uses all the slots and cells that it and its inputs need; Send the value in the body")
 		}
 	}
 }

@@ -59,6 +59,14 @@ func (c *classifier) classIn(value string, h *handler) string {
 	return h.class
 }
 
+// orHome is the class, or for ownClass that which runs n.
+func (c *classifier) orHome(class string, n *ir.Node) string {
+	if class == ownClass && c.runsIn[n] != nil {
+		return c.runsIn[n][0].class
+	}
+	return class
+}
+
 // tagPeers gives each output of n that holds peers the class of those peers.
 func (c *classifier) tagPeers(n *ir.Node) {
 	if sender, ok := catalog.SenderOf(n); ok && c.arrivesIn[n] != nil {
@@ -84,9 +92,13 @@ func (c *classifier) tagPeers(n *ir.Node) {
 		}
 	case len(c.peerClass) > 0:
 		class := c.inheritedClass(n)
-		if keeper != "" {
-			class = cmp.Or(class, c.peerClass[keeper])
-			c.peerClass[keeper] = class
+		if keeper != "" && n.Domain == ir.DomainSyscall {
+			kept := c.keptClass[keeper]
+			if class != "" && kept != "" && c.orHome(class, n) != c.orHome(kept, n) {
+				c.blame(n, "it keeps peers of the class %s in a cell or loop that also keeps those of the class %s; use one for each class", c.orHome(class, n), c.orHome(kept, n))
+			}
+			class = cmp.Or(class, kept)
+			c.keptClass[keeper] = class
 		}
 		c.tag(n.Outputs, class)
 	}

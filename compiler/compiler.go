@@ -16,13 +16,6 @@ import (
 	"bbnode/ir/suggest"
 )
 
-// The limits, far above what a real program needs.
-const (
-	maxOps       = 1_000_000 // after inlining
-	maxCallDepth = 64
-	maxErrors    = 20 // that are shown
-)
-
 // Options are the job's part of a compilation.
 type Options struct {
 	// Params are the parameters that differ from their defaults.
@@ -70,7 +63,7 @@ func Compile(program *ir.Model, options Options) (*ir.Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &unit{program: program, options: options, out: &ir.Compiled{Signature: signature}}
+	u := &unit{program: program, options: options, ownOps: ownOps(options.Slots), out: &ir.Compiled{Signature: signature}}
 	for _, pass := range passes {
 		if pass.run(u); len(u.errs) > maxErrors {
 			u.errs = append(u.errs[:maxErrors], fmt.Errorf("and %d more errors", len(u.errs)-maxErrors))
@@ -103,6 +96,7 @@ func (e *Error) Unwrap() error { return e.Err }
 type unit struct {
 	program *ir.Model
 	options Options
+	ownOps  map[slotOp]*catalog.Op
 	errs    []error
 
 	// graph is the whole program. Its first bootstrapOps nodes are the bootstrap.
@@ -116,20 +110,6 @@ type unit struct {
 
 func (u *unit) blame(n *ir.Node, format string, args ...any) {
 	u.errs = append(u.errs, &Error{n, fmt.Errorf(format, args...)})
-}
-
-// opOf is the declaration of n's op, in the catalog or by the component in its slot; or nil.
-func (u *unit) opOf(n *ir.Node) *catalog.Op {
-	if op := catalog.Lookup(n.Domain, n.Op); op != nil {
-		return op
-	}
-	description := u.options.Slots[n.Meta[ir.MetaSlot]]
-	for _, op := range description.Ops {
-		if op.Name == n.Op && n.Domain == description.Role.Domain() {
-			return op
-		}
-	}
-	return nil
 }
 
 // walk visits every node of the program, those of sub-graphs too.

@@ -37,7 +37,15 @@ func traceData(u *unit) {
 			}
 		}
 	}
+	for _, p := range u.out.Partitions {
+		if t.marks[p.Class+" "+progress] != 0 && len(u.out.Edges) > 0 {
+			p.SendsData = true // a node announces its round to the swarm
+		}
+	}
 }
+
+// progress stands for the state that the ops on rounds share.
+const progress = "count of rounds"
 
 type tracer struct {
 	*unit
@@ -87,8 +95,20 @@ func (t *tracer) trace(n, top *ir.Node, control mark) {
 		t.add("join "+ir.Attr(n, "join", ""), read|control)
 	case isSyscall(n, "Collect"):
 		read |= asContent(t.marks["join "+n.Name])
+	case isSyscall(n, "End", "Retry", "EnterRound", "LeaveRound", "Done"):
+		t.traceState(top, progress, stored|control)
+	case isSyscall(n, "Rounds", "Progress"):
+		if t.traceState(top, progress, 0) != 0 {
+			read, control = content, presence
+		}
 	case op.State != catalog.Pure:
-		read |= t.traceState(n, top, op, asContent(stored|control))
+		if stored |= control; op.State != catalog.Writes {
+			stored = 0
+		}
+		state := t.traceState(top, catalog.KeptBy(n), stored)
+		if read |= asContent(state); isSyscall(n, "Held", "Repeat") {
+			control |= state & presence // these fire only as far as the ops that write their state do
+		}
 	}
 	for i, name := range n.Outputs {
 		switch catalog.PortAt(op.Outputs, i).Flow {
@@ -102,13 +122,11 @@ func (t *tracer) trace(n, top *ir.Node, control mark) {
 	}
 }
 
-// traceState marks the state that n writes, and gives the mark of the state that it reads.
-func (t *tracer) traceState(n, top *ir.Node, op *catalog.Op, stored mark) (read mark) {
+// traceState adds a mark to a state on each class that runs top, and gives the marks that it has.
+func (t *tracer) traceState(top *ir.Node, keeper string, stored mark) (read mark) {
 	for _, class := range t.places.classesOf(top) {
-		state := class + " " + catalog.KeptBy(n)
-		if op.State == catalog.Writes {
-			t.add(state, stored)
-		}
+		state := class + " " + keeper
+		t.add(state, stored)
 		read |= t.marks[state]
 	}
 	return read
@@ -120,6 +138,13 @@ func (t *tracer) traceSend(n *ir.Node, sender catalog.Sender, control mark) {
 	}
 	for _, name := range n.Outputs[:sender.FirstReceived] {
 		t.add(name, control)
+	}
+	if sender.Kind == ir.MessageReply { // the request's close tells who answered
+		request := t.places.arrivesIn[n].source
+		asker, _ := catalog.SenderOf(request)
+		for _, name := range request.Outputs[1:asker.FirstReceived] {
+			t.add(name, control)
+		}
 	}
 	if recv := t.recvs[n]; recv != nil {
 		for _, name := range recv.Outputs {

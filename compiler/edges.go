@@ -13,6 +13,16 @@ import (
 // site, decides whether it needs its payload, and stamps both ends.
 func analyzeWireEdges(u *unit) {
 	read := u.payloadsRead()
+	sites := map[string]int{}
+	for _, p := range u.out.Partitions {
+		for _, h := range p.Handlers {
+			if h.Recvs != nil {
+				for i, input := range h.Graph.Inputs[:len(h.Graph.Inputs)-len(h.Captures)] {
+					sites[input.Name] = i
+				}
+			}
+		}
+	}
 	var groups [][2]string
 	for _, n := range u.graph.Nodes {
 		recv := u.recvs[n]
@@ -26,15 +36,14 @@ func analyzeWireEdges(u *unit) {
 			groups = append(groups, classes)
 		}
 		group := slices.Index(groups, classes)
-		inputs := u.out.Partition(arrival.class).Handlers[arrival.index].Graph.Inputs
 
 		var ids []int64
 		var transports []string
 		for i, value := range recv.Outputs[catalog.RecvData:] {
 			edge := ir.Edge{
 				ID: uint32(len(u.out.Edges)), Name: u.edgeName(n, n.Inputs[sender.FirstValue+i], read[value]),
-				From: classes[0], To: classes[1], Kind: sender.Kind, Group: group, Type: u.out.Types[value], Handler: arrival.index,
-				Input: slices.IndexFunc(inputs, func(input ir.ValueInfo) bool { return input.Name == value }),
+				From: classes[0], To: classes[1], Kind: sender.Kind, Group: group, Type: u.out.Types[value],
+				Handler: arrival.index, Input: sites[value],
 			}
 			if !read[value] || edge.Type.Kind == ir.KindTrigger {
 				edge.TriggerOnly, edge.Type = true, ir.Type{Kind: ir.KindTrigger}

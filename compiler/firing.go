@@ -24,9 +24,6 @@ type branch struct {
 	side int
 }
 
-// maxBranches is how many of the latest branches are remembered for a value, which keeps the pass linear.
-const maxBranches = 16
-
 func (u *unit) checkBranches() {
 	taken := map[string][]branch{}
 	for _, n := range u.graph.Nodes {

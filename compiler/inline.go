@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,8 +22,12 @@ func inline(u *unit) {
 		}
 		in.functions[f.Name] = f
 	}
+	bootstrap := in.functions[body.Name+ir.BootstrapSuffix]
+	if u.checkCalls(in.functions, bootstrap, body); len(u.errs) > 0 {
+		return
+	}
 
-	if bootstrap := in.functions[body.Name+ir.BootstrapSuffix]; bootstrap != nil {
+	if bootstrap != nil {
 		if len(bootstrap.Inputs) > 0 {
 			u.errs = append(u.errs, fmt.Errorf("module %s: the program's bootstrap cannot have inputs; use a parameter", body.Name))
 		}
@@ -37,16 +40,20 @@ func inline(u *unit) {
 		name := strings.TrimPrefix(port.Name, "in.")
 		in.add(u.graph, top, &ir.Node{
 			Domain: ir.DomainSyscall, Op: "HostInput", Outputs: []string{port.Name},
-			Attrs: ir.Attrs{"port": name, "fields": []string{name}},
+			Attrs: ir.Attrs{"port": name, "fields": []string{name}}, Meta: positionOf(body, port),
 		})
 	}
 	in.expand(u.graph, body, top)
 	for _, port := range body.Outputs {
 		in.add(u.graph, top, &ir.Node{
 			Domain: ir.DomainSyscall, Op: "HostOutput", Inputs: []string{port.Name}, Outputs: []string{port.Name + ".given"},
-			Attrs: ir.Attrs{"name": strings.TrimPrefix(port.Name, "out.")},
+			Attrs: ir.Attrs{"name": strings.TrimPrefix(port.Name, "out.")}, Meta: positionOf(body, port),
 		})
 	}
+}
+
+func positionOf(f *ir.Graph, port ir.ValueInfo) map[string]string {
+	return map[string]string{ir.MetaPosition: f.Meta[ir.MetaPosition+"."+port.Name]}
 }
 
 type inliner struct {
@@ -59,18 +66,17 @@ type inliner struct {
 
 // instance is one call of a module.
 type instance struct {
-	// callers are the modules on the way here, this one last.
-	callers []string
-	chain   string
-	prefix  string
+	// chain names the modules on the way here, this one last.
+	chain  string
+	prefix string
 	// ports maps the module's inputs and outputs to the caller's values.
 	ports map[string]string
 }
 
 func (in *inliner) newInstance(f *ir.Graph, caller *instance) *instance {
-	i := &instance{callers: []string{f.Name}, chain: f.Name, ports: map[string]string{}}
+	i := &instance{chain: f.Name, ports: map[string]string{}}
 	if caller != nil {
-		i.callers, i.chain = append(slices.Clip(caller.callers), f.Name), caller.chain+"/"+f.Name
+		i.chain = caller.chain + "/" + f.Name
 	}
 	if in.instances[i.chain]++; in.instances[i.chain] > 1 {
 		i.chain += "#" + strconv.Itoa(in.instances[i.chain])
@@ -115,12 +121,6 @@ func (in *inliner) expand(into, f *ir.Graph, i *instance) {
 		in.add(into, i, &ir.Node{Op: "Constant", Outputs: []string{initializer.Name}, Attrs: ir.Attrs{"value": initializer.Tensor}})
 	}
 	for _, n := range f.Nodes {
-		if in.ops+in.calls > maxOps {
-			if len(in.errs) == 0 {
-				in.errs = append(in.errs, errors.New("the program has more than a million ops once its calls are inlined; use Loop or Repeat"))
-			}
-			return
-		}
 		if n.Domain == ir.DomainModule {
 			in.call(into, i, n)
 		} else {
@@ -156,27 +156,16 @@ func (i *instance) copyOf(n *ir.Node) *ir.Node {
 
 func (in *inliner) call(into *ir.Graph, caller *instance, n *ir.Node) {
 	call, f := caller.copyOf(n), in.functions[n.Op]
-	switch {
-	case f == nil:
-		in.blame(call, "the program has no such module; record it again with dsl.Build")
-	case slices.Contains(caller.callers, f.Name):
-		in.blame(call, "the module calls itself; use Repeat or Loop")
-	case len(caller.callers) >= maxCallDepth:
-		in.blame(call, "modules are nested more than %d deep", maxCallDepth)
-	case len(call.Inputs) != len(f.Inputs) || len(call.Outputs) > len(f.Outputs) || slices.Contains(call.Inputs, ""):
-		in.blame(call, "the module has %d inputs and %d outputs, which the call does not match", len(f.Inputs), len(f.Outputs))
-	default:
-		callee := in.newInstance(f, caller)
-		for j, name := range call.Inputs {
-			callee.ports[f.Inputs[j].Name] = name
-		}
-		for j, name := range call.Outputs {
-			callee.ports[f.Outputs[j].Name] = name
-		}
-		first := len(into.Nodes)
-		in.expand(into, f, callee)
-		applyScope(call, into.Nodes[first:])
+	callee := in.newInstance(f, caller)
+	for j, name := range call.Inputs {
+		callee.ports[f.Inputs[j].Name] = name
 	}
+	for j, name := range call.Outputs {
+		callee.ports[f.Outputs[j].Name] = name
+	}
+	first := len(into.Nodes)
+	in.expand(into, f, callee)
+	applyScope(call, into.Nodes[first:])
 }
 
 // applyScope makes a callee's ops wait for the On scope of its call, unless they follow from it anyway.

@@ -139,6 +139,8 @@ func (p *partitioner) describe(part *ir.Partition) {
 				part.HoldsData = true
 			case isSyscall(n, "Rounds"):
 				part.Rounds = p.roundCount(n)
+			case isSyscall(n, "HostInput") && len(part.Ports) == maxPorts:
+				p.blame(n, "the class %s has more than %d ports; give one port several fields", part.Class, maxPorts)
 			case isSyscall(n, "HostInput"):
 				p.addPort(part, n)
 			}
@@ -173,7 +175,8 @@ func (p *partitioner) addPort(part *ir.Partition, n *ir.Node) {
 	if slices.ContainsFunc(part.Ports, func(other ir.Port) bool { return other.Name == port.Name }) {
 		p.blame(n, "the class %s has two ports named %q; give each a name of its own", part.Class, port.Name)
 	}
-	if len(names) != len(n.Outputs) {
+	// A port without fields gives a trigger.
+	if bare := len(names) == 0 && len(n.Outputs) == 1 && p.out.Types[n.Outputs[0]].Kind == ir.KindTrigger; !bare && len(names) != len(n.Outputs) {
 		p.blame(n, "it names %d fields but gives %d values", len(names), len(n.Outputs))
 		return
 	}
@@ -182,7 +185,7 @@ func (p *partitioner) addPort(part *ir.Partition, n *ir.Node) {
 		if i < len(defaults) && defaults[i] != "" {
 			number, err := strconv.ParseFloat(defaults[i], 64)
 			if err != nil || field.Type.Elem == tensor.Undefined || len(field.Type.Shape) > 0 {
-				p.blame(n, "the field %q cannot have the default %q; only a scalar can, and it must be a number", name, defaults[i])
+				p.blame(n, "the field %q cannot have the default %q; give a default only to a scalar, as a number", name, defaults[i])
 				continue
 			}
 			field.Default = tensor.Scalar(number).Cast(field.Type.Elem)

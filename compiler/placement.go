@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"slices"
 
 	"bbnode/ir"
@@ -62,6 +63,8 @@ type placement struct {
 	// home is the handler whose executions have a value, unless it follows from no event.
 	home     map[string]*handler
 	producer map[string]*ir.Node
+	// aliases has, for the output of each Identity, the value that it goes back to.
+	aliases map[string]string
 	// arrivesIn is the handler at the far end of each sending op.
 	arrivesIn map[*ir.Node]*handler
 }
@@ -107,12 +110,8 @@ func (p *placement) classesOf(n *ir.Node) []string {
 
 // origin looks through the Identity ops that carry a value out of a module.
 func (p *placement) origin(name string) (string, *ir.Node) {
-	n := p.producer[name]
-	for n != nil && n.Is("", "Identity") {
-		name = n.Inputs[0]
-		n = p.producer[name]
-	}
-	return name, n
+	name = cmp.Or(p.aliases[name], name)
+	return name, p.producer[name]
 }
 
 // stateOf names the slots and cells that n and its sub-graphs use, and those of them that it locks.

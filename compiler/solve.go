@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -24,7 +23,7 @@ func solveTypes(u *unit) {
 		}
 		op := specialize(u.opOf(n), u.options.Slots[keeper])
 		if ports := len(op.Inputs); len(n.Inputs) <= ports && addKeptPort(op) {
-			name := "the value kept by " + keeper
+			name := keptValue(n)
 			inputs[n] = n.Inputs
 			n.Inputs = slices.Concat(n.Inputs, make([]string, ports-len(n.Inputs)), []string{name})
 			if !kept[name] {
@@ -35,41 +34,43 @@ func solveTypes(u *unit) {
 		bound[n] = op
 	})
 
-	var err error
-	u.out.Types, err = infer.Solve(u.graph, infer.Options{Permissive: u.options.Permissive, Lookup: func(n *ir.Node) *catalog.Op {
+	lookup := func(n *ir.Node) *catalog.Op {
 		if op := bound[n]; op != nil {
 			return op
 		}
 		return catalog.Lookup(n.Domain, n.Op)
-	}})
+	}
+	var err error
+	u.out.Types, err = infer.Solve(u.graph, infer.Options{Permissive: u.options.Permissive, Lookup: lookup})
 	u.graph.Inputs = nil
 	for n, own := range inputs {
 		n.Inputs = own
 	}
-	u.reportTypeErrors(err)
+	if err != nil {
+		u.reportTypeErrors(err, lookup)
+		return
+	}
+	u.walk(u.checkSize)
 }
 
-func (u *unit) reportTypeErrors(err error) {
-	var all infer.Errors
-	if err != nil && !errors.As(err, &all) {
-		u.errs = append(u.errs, err)
-	}
-	for _, e := range all {
-		if e.Node == nil {
-			u.errs = append(u.errs, e)
-			continue
+// checkSize refuses a tensor that is known, before the program runs, to be too large to make.
+func (u *unit) checkSize(n *ir.Node) {
+	tooLarge := func(name string) bool {
+		t := u.out.Types[name]
+		bytes := float64(t.Elem.Size())
+		for _, d := range t.Shape {
+			if d.Known() {
+				bytes *= float64(d.Size)
+			}
 		}
-		u.blame(e.Node, "%w%s", e.Err, u.codecHint(e.Node))
+		return bytes > ir.MaxTensorBytes
+	}
+	if i := slices.IndexFunc(n.Outputs, tooLarge); i >= 0 && !slices.ContainsFunc(n.Inputs, tooLarge) {
+		u.blame(n, "it would make %s, which takes more than the limit of %d GiB; work on it in parts", u.out.Types[n.Outputs[i]].Brief(), ir.MaxTensorBytes>>30)
 	}
 }
 
-func (u *unit) codecHint(n *ir.Node) string {
-	encoded := func(name string) bool { return u.out.Types[name].Origin != nil }
-	if n.Domain != ir.RoleCodec.Domain() && slices.ContainsFunc(n.Inputs, encoded) {
-		return "; the value is encoded, so Decode it first"
-	}
-	return ""
-}
+func keptValue(n *ir.Node) string { return "the value kept by " + catalog.KeptBy(n) }
 
 // specialize copies a declaration, with the types of the component that is described.
 func specialize(declared *catalog.Op, description catalog.Description) *catalog.Op {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"bbnode/engine/eval"
@@ -19,8 +20,17 @@ func isAction(n *ir.Node) bool {
 }
 
 // actionKernel notes the op with its inputs, for when the execution has succeeded.
+// A shape that was unknown to the compiler is checked here, as the scheduler could not fail the op.
 func actionKernel(n *ir.Node) eval.Kernel {
+	ports := catalog.Lookup(n.Domain, n.Op).Inputs
 	return func(c *eval.Call) error {
+		for i, v := range c.In {
+			if port := catalog.PortAt(ports, i); v != nil && port.Type.Kind == ir.KindScalar {
+				if err := port.Type.Admits(ir.TypeOf(v)); err != nil {
+					return fmt.Errorf("its input %q: %w", port.Name, err)
+				}
+			}
+		}
 		x := c.Env.(*Execution)
 		if len(x.actions) >= maxActions {
 			return errors.New("one execution gave more than a million metrics, events or outputs; give them after the Loop")

@@ -92,6 +92,9 @@ func (e *Engine) hostEvent(port string, given map[string]ir.Value) ([]ir.Value, 
 			return nil, fmt.Errorf("the port %s has no field %q%s", port, name, suggest.Hint(name, names))
 		}
 	}
+	if event == nil {
+		return []ir.Value{ir.Trigger{}}, nil // a port without fields
+	}
 	return event, nil
 }
 

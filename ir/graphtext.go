@@ -20,7 +20,7 @@ const maxShownElements = 8
 //	  y: f32[batch,2] = Mul(x, w)
 //	}
 //
-// Metadata is left out, as it holds source positions that any edit would move.
+// Metadata other than an op's slot is left out, as it holds source positions that any edit would move.
 func (g *Graph) String() string {
 	var p printer
 	p.graph(g, "")
@@ -58,6 +58,9 @@ func (p *printer) node(n *Node, types map[string]Type, indent string) {
 		p.WriteString(typedNames(withTypes(n.Outputs, types)) + " = ")
 	}
 	fmt.Fprintf(p, "%s(%s)", qualified(n.Domain, n.Op), typedNames(withTypes(n.Inputs, nil)))
+	if slot := n.Meta[MetaSlot]; slot != "" {
+		fmt.Fprintf(p, " on(%s)", slot)
+	}
 	if len(n.After) > 0 {
 		fmt.Fprintf(p, " after(%s)", strings.Join(n.After, ", "))
 	}

@@ -53,7 +53,7 @@ const (
 	MetaSignature = Prefix + "signature"    // on the model: its Signature, as JSON
 	MetaPhase     = Prefix + "module_phase" // on a function: PhaseBody or PhaseBootstrap
 	MetaInstance  = Prefix + "module_instance"
-	MetaPosition  = Prefix + "position" // the Go file and line that recorded the op
+	MetaPosition  = Prefix + "position" // the Go file and line that recorded the op; with "." and a port's name, on a function
 	MetaScoped    = Prefix + "scoped"   // on a call: its inputs that descend from its On scope
 	MetaTrait     = Prefix + "required_trait"
 	MetaSlot      = Prefix + "slot_id"

@@ -22,8 +22,14 @@ func SignatureOf(program *Model) (Signature, error) {
 	if !ok || len(program.Functions) == 0 {
 		return s, errors.New("the file is ONNX, but not a program recorded with ir/dsl; a network belongs under [model] as its file")
 	}
+	if len(text) > maxSignatureBytes {
+		return s, fmt.Errorf("the program's signature is longer than %d bytes", maxSignatureBytes)
+	}
 	if err := json.Unmarshal([]byte(text), &s); err != nil {
 		return s, fmt.Errorf("the program's signature is damaged: %w", err)
+	}
+	if len(s.Slots) > maxDeclared || len(s.Parameters) > maxDeclared {
+		return s, fmt.Errorf("the program has %d slots and %d parameters; the limit is %d of each", len(s.Slots), len(s.Parameters), maxDeclared)
 	}
 	return s, nil
 }

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -47,13 +49,22 @@ func eventOps() []*Op {
 		{
 			Name: "Metric", Doc: "Reports a number, or named numbers with `name` as their prefix. With a weight it reports the round's weighted mean.",
 			Inputs: []Port{{Name: "value"}, {Name: "weight", Type: aCount, Optional: true}}, Outputs: []Port{handlePort},
-			Attrs: []Attr{requiredText("name")},
+			Attrs: []Attr{requiredText("name")}, Relations: ruledBy(checkMetric),
 		},
 		{
 			Name: "Emit", Doc: "Adds an event to the node's log.",
 			Inputs: []Port{{Name: "value", Optional: true}}, Outputs: []Port{handlePort}, Attrs: []Attr{requiredText("text")},
 		},
 	}
+}
+
+func checkMetric(s Site) error {
+	t := s.In(0)
+	several := slices.ContainsFunc(t.Shape, func(d ir.Dim) bool { return d.Known() && d.Size != 1 })
+	if several || !t.IsTensor() && t.Kind != ir.KindParams && t.Kind != ir.KindAny {
+		return errors.New("a metric is one number, or named numbers; reduce the value, or Emit it")
+	}
+	return nil
 }
 
 func flowOps() []*Op {

@@ -18,7 +18,7 @@ func (Backend) If(g *Graph, condition Value, then, otherwise func() []Value) []V
 	}
 	attrs := ir.Attrs{"then_branch": branch("then", then), "else_branch": branch("else", otherwise)}
 	if counts[0] != counts[1] {
-		g.fail("the branches of If return %d and %d values", counts[0], counts[1])
+		g.fail("the branches of If return %d and %d values; return as many from each", counts[0], counts[1])
 	}
 	return g.Op("", "If", attrs, max(counts[0], 1), condition)[:counts[0]]
 }
@@ -38,7 +38,7 @@ func (Backend) While(g *Graph, turns Value, initial []Value, body func(turn Valu
 	graph := g.subgraph("body", types, func(in []Value) []Value {
 		again, next := body(in[0], in[2:2+len(initial)])
 		if len(next) != len(initial) {
-			g.fail("the body of Loop takes %d values but returns %d", len(initial), len(next))
+			g.fail("the body of Loop takes %d values but returns %d; return one for each", len(initial), len(next))
 		}
 		if again == (Value{}) {
 			again = in[1]

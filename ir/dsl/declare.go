@@ -22,7 +22,7 @@ func (g *Graph) declareParameter(p ir.Parameter) {
 		g.fail("the parameter %q has no Kind; give it one such as ir.ParameterInt", p.Name)
 	}
 	if p.MajorityOf == nil && (p.Default < p.Min || p.Max != 0 && p.Default > p.Max) {
-		g.fail("the default of the parameter %q is outside its range", p.Name)
+		g.fail("the default of the parameter %q is outside its range; change Default, Min or Max", p.Name)
 	}
 	*declared = append(*declared, p)
 }
@@ -45,12 +45,12 @@ func (b *builder) orderSlots() {
 	var place func(slot ir.Slot, path []string)
 	place = func(slot ir.Slot, path []string) {
 		if slices.Contains(path, slot.Name) {
-			b.errs = append(b.errs, fmt.Errorf("slots need each other in a cycle: %s > %s", strings.Join(path, " > "), slot.Name))
+			b.errs = append(b.errs, fmt.Errorf("slots need each other in a cycle (%s > %s); take one of the names out", strings.Join(path, " > "), slot.Name))
 			return
 		}
 		for _, name := range slices.Sorted(maps.Values(slot.Needs)) {
 			if needed := b.signature.Slot(name); needed == nil {
-				b.errs = append(b.errs, fmt.Errorf("the slot %q needs the slot %q, which no op of the program uses", slot.Name, name))
+				b.errs = append(b.errs, fmt.Errorf("the slot %q needs the slot %q, which no op of the program uses; give it the Name of a slot that is used", slot.Name, name))
 			} else if ordered.Slot(name) == nil {
 				place(*needed, append(path, slot.Name))
 			}

@@ -45,7 +45,7 @@ func (g *Graph) On(v Value, record func()) {
 	}
 	s := &scope{on: g.nameOf(v)}
 	if s.on == "" {
-		g.fail("On was given no value")
+		g.fail("On was given no value; give it the output of an op")
 		return
 	}
 	if len(g.scopes) > 0 {

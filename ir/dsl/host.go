@@ -11,13 +11,17 @@ type Field struct {
 }
 
 // Port declares a host input of several values on the nodes of a class, which `bbnode invoke`
-// feeds. The call returns when all that follows from it has ended.
+// feeds. It gives a value for each field, or one trigger if there are no fields. The call returns
+// when all that follows from it has ended.
 func (g *Graph) Port(class, name string, fields ...Field) []Value {
 	names, defaults := make([]string, len(fields)), make([]string, len(fields))
 	for i, field := range fields {
 		names[i], defaults[i] = field.Name, field.Default
 	}
 	attrs := ir.Attrs{"port": name, "class": class, "fields": names, "defaults": defaults}
+	if len(fields) == 0 {
+		fields = []Field{{Type: ir.Type{Kind: ir.KindTrigger}}}
+	}
 	values := g.Op(ir.DomainSyscall, "HostInput", attrs, len(fields))
 	for i, v := range values {
 		g.function.Values = append(g.function.Values, ir.ValueInfo{Name: v.name, Type: fields[i].Type})

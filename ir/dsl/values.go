@@ -2,10 +2,10 @@ package dsl
 
 import "bbnode/ir"
 
-// Cell keeps a value between executions. Each node has its own.
+// Cell keeps a value between executions. Each node has its own, which all modules know by its Name.
 type Cell struct {
 	Name string
-	// Transient cells are left out of checkpoints.
+	// Transient cells are left out of checkpoints, and so are empty after a resume.
 	Transient bool
 }
 

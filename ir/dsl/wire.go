@@ -65,7 +65,8 @@ func (g *Graph) Collect(reply, own Value) (stacked, owners Value) {
 }
 
 func (g *Graph) send(op, name string, head, values []Value) (out []Value, received Received, request Value) {
-	if len(values) == 0 {
+	given := len(values)
+	if given == 0 {
 		values = head[:1] // nothing reads it, so its edge carries no payload
 	}
 	n := &ir.Node{Domain: ir.DomainWire, Op: op}
@@ -75,7 +76,7 @@ func (g *Graph) send(op, name string, head, values []Value) (out []Value, receiv
 	sender, _ := catalog.SenderOf(n)
 	out = g.record(n, sender.FirstReceived+catalog.RecvData+len(values), append(head, values...))
 	far := out[sender.FirstReceived:]
-	return out, Received{far[catalog.RecvSender], far[catalog.RecvData:]}, far[catalog.RecvRequest]
+	return out, Received{far[catalog.RecvSender], far[catalog.RecvData:][:given]}, far[catalog.RecvRequest]
 }
 
 // Self is the node itself.

@@ -1,0 +1,118 @@
+package compiler_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"bbnode/engine"
+	backend "bbnode/engine/ops/cpu"
+	"bbnode/engine/role"
+	"bbnode/ir"
+	"bbnode/ir/catalog"
+	"bbnode/ir/programs"
+	"bbnode/node/sim"
+	"bbnode/node/sim/toy"
+)
+
+func seedFiles(t testing.TB) (files [][]byte) {
+	for _, name := range programs.Names() {
+		files = append(files, must[[]byte](t)(ir.Encode(must[*ir.Model](t)(programs.Build(name)))))
+	}
+	for seed := range uint64(3) {
+		files = append(files, must[[]byte](t)(ir.Encode(record(t, randomProgram(seed)))))
+	}
+	return files
+}
+
+// install takes a file as far as a daemon would before it starts, and is nil if the file is refused.
+func install(t *testing.T, file []byte) *toy.Job {
+	program, err := ir.Decode(file, nil)
+	if err != nil {
+		return nil
+	}
+	job, err := toy.Compile(program, nil)
+	if err != nil {
+		return nil
+	}
+	for _, p := range job.Partitions {
+		slots := must[map[string]role.Instance](t)(job.Opener(p.Class, toy.Site{})())
+		if _, err := engine.New(engine.Config{Program: job.Compiled, Class: p.Class, Slots: slots, Backend: backend.Bind}); err != nil {
+			return nil
+		}
+	}
+	return job
+}
+
+func FuzzProgramFile(f *testing.F) {
+	for _, file := range seedFiles(f) {
+		f.Add(file)
+	}
+	f.Fuzz(func(t *testing.T, file []byte) { install(t, file) })
+}
+
+// mutate changes one op in a way that a file's checks may well let through, which changed bytes
+// seldom do.
+func mutate(r *rand.Rand, program *ir.Model) {
+	f := program.Functions[r.IntN(len(program.Functions))]
+	nodes := slices.Collect(f.AllNodes())
+	i := r.IntN(len(nodes))
+	n, earlier := nodes[i], nodes[r.IntN(i+1)]
+	value := ""
+	if len(earlier.Outputs) > 0 && earlier != n {
+		value = earlier.Outputs[r.IntN(len(earlier.Outputs))]
+	}
+	switch kind := r.IntN(12); {
+	case kind < 3 && len(n.Inputs) > 0:
+		n.Inputs[r.IntN(len(n.Inputs))] = value
+	case kind == 3:
+		n.Inputs = append(n.Inputs, value)[:r.IntN(len(n.Inputs)+2)]
+	case kind == 4:
+		n.Outputs = append(n.Outputs, "added")[:r.IntN(len(n.Outputs)+2)]
+	case kind == 5 && len(n.Outputs) > 0:
+		n.Outputs[r.IntN(len(n.Outputs))] = ""
+	case kind == 6:
+		op := catalog.All()[r.IntN(len(catalog.All()))]
+		n.Domain, n.Op = op.Domain, op.Name
+	case kind == 7:
+		n.Meta = maps.Clone(earlier.Meta)
+	case kind == 8 && earlier.Subgraphs() == nil:
+		n.Attrs = maps.Clone(earlier.Attrs)
+	case kind == 9 && earlier.Subgraphs() == nil:
+		n.Domain, n.Op, n.Attrs, n.Meta = earlier.Domain, earlier.Op, earlier.Attrs, earlier.Meta
+	case kind == 10:
+		n.After = nil
+	default:
+		n.After = append(n.After, value)
+	}
+}
+
+// FuzzMutatedProgram also runs what is accepted. The swarm may then fail or stall, but not panic.
+func FuzzMutatedProgram(f *testing.F) {
+	files := seedFiles(f)
+	for seed := range uint64(600) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		program := must[*ir.Model](t)(ir.Decode(files[r.IntN(len(files))], nil))
+		for range 1 + r.IntN(2) {
+			mutate(r, program)
+		}
+		file, err := ir.Encode(program)
+		if err != nil {
+			return
+		}
+		if job := install(t, file); job != nil {
+			swarm := sim.New(job.Compiled, seed)
+			for _, p := range job.Partitions {
+				for _, name := range []string{"1", "2"} {
+					swarm.Add(p.Class+name, p.Class, job.Opener(p.Class, toy.Site{Data: toy.Data{Examples: 1, TestExamples: 1}}))
+				}
+			}
+			_ = swarm.RunFor(2 * time.Second)
+		}
+	})
+}
