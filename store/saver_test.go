@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,7 +13,8 @@ import (
 // slowStore takes a second of the test's own clock for each save, and logs the reports.
 type slowStore struct {
 	start   time.Time
-	failing int // saves
+	failing int        // saves
+	mu      sync.Mutex // guards rounds
 	rounds  []Round
 	log     []string
 }
@@ -24,10 +26,16 @@ func (s *slowStore) saver(interval time.Duration) *Saver {
 		if s.failing--; s.failing >= 0 {
 			return ErrDiskFull
 		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.rounds = append(s.rounds, rounds...)
 		return nil
 	}
-	history := func() ([]Round, error) { return slices.Clone(s.rounds), nil }
+	history := func() ([]Round, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.Clone(s.rounds), nil
+	}
 	return startSaver(save, history, interval, func(c *Checkpoint, err error) {
 		s.log = append(s.log, fmt.Sprintf("%v: %d %v", time.Since(s.start), c.ID, err == nil))
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"math"
 	"os"
@@ -68,7 +69,7 @@ func text(t testing.TB, c *Checkpoint) string {
 	t.Helper()
 	layout, segments, err := pack.Split(ir.Bundle{c.Engine, c.Slots["model"], c.Slots["codec"]})
 	check(t, err)
-	return fmt.Sprint(c.Round, c.Done, c.Metrics, len(c.Slots), layout.Words, layout.Names, string(bytes.Join(segments, nil)))
+	return fmt.Sprint(c.Round, c.Done, c.Metrics, len(c.Slots), layout.Words, string(layout.Names), crc32.ChecksumIEEE(bytes.Join(segments, nil)))
 }
 
 func expectLoad(t *testing.T, s *Store, want *Checkpoint, damaged int) {

@@ -7,6 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"bbnode/ir"
+	"bbnode/ir/tensor"
 )
 
 // bare times writing size bytes to a plain stream and reading answer bytes back.
@@ -22,7 +23,7 @@ func bare(b *testing.B, size, answer int) {
 	introduce(from, to)
 	s, err := from.NewStream(b.Context(), to.ID(), "/bare")
 	check(b, err)
-	data := message(edgeVector, 0, size).Fills[0].Value.(interface{ Bytes() []byte }).Bytes()
+	data := message(edgeVector, 0, size).Fills[0].Value.(*tensor.Tensor).Bytes()
 	exchange := func() {
 		_, err := s.Write(data)
 		check(b, err)
@@ -74,7 +75,8 @@ func BenchmarkRoundTrip(b *testing.B) {
 func BenchmarkSmallSends(b *testing.B) {
 	const count = 1000
 	m := message(edgeVector, 1, 64)
-	run := func(name string, prepare func(a, to *node) (send func())) {
+	arrived := make(chan *ir.Message, count) // those that were waited for
+	run := func(name string, prepare func(from, to *node) (send func())) {
 		b.Run(name, func(b *testing.B) {
 			from, to := newNode(b), newNode(b)
 			send := prepare(from, to)
@@ -83,7 +85,12 @@ func BenchmarkSmallSends(b *testing.B) {
 					send()
 				}
 				for range count {
-					to.Release(<-to.delivered)
+					select {
+					case m := <-to.delivered:
+						to.Release(m)
+					case m := <-arrived:
+						to.Release(m)
+					}
 				}
 			}
 			b.ReportMetric(float64(to.Stats().FillsReceived)/float64(to.Stats().EnvelopesReceived), "fills/envelope")
@@ -93,7 +100,14 @@ func BenchmarkSmallSends(b *testing.B) {
 		peers := from.to(to)
 		return func() { from.Send(peers, m) }
 	})
-	run("an envelope each", func(_, to *node) func() { // back to back, without waiting for the receiver
+	run("an envelope each, in turn", func(from, to *node) func() {
+		peers := from.to(to)
+		return func() {
+			from.Send(peers, m)
+			arrived <- <-to.delivered
+		}
+	})
+	run("an envelope each, back to back", func(_, to *node) func() {
 		stream := rawStream(b, to, 0)
 		return func() {
 			_, err := stream.Write(envelope(b, m))

@@ -143,8 +143,14 @@ func TestAPeerThatNeverReadsIsCutOff(t *testing.T) {
 	if err := next(t, a.misbehaved); !strings.Contains(err.Error(), "read nothing") {
 		t.Errorf("got %v", err)
 	}
-	for range 3 {
-		next(t, a.failed)
+	refused := 0
+	for range 3 { // the one under way, the one that was queued and the one that found no room
+		if errors.Is(next(t, a.failed), ErrQueueFull) {
+			refused++
+		}
+	}
+	if refused != 1 {
+		t.Errorf("%d messages found the queue full", refused)
 	}
 }
 
