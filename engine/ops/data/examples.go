@@ -1,0 +1,128 @@
+package data
+
+import (
+	"errors"
+	"io"
+	"math"
+
+	"bbnode/engine/ops/cpu/kernel"
+	"bbnode/engine/ops/data/internal/matrix"
+	"bbnode/ir/tensor"
+)
+
+// An inference batch has about inferenceValues inputs: enough rows for the matrix kernels, and few
+// enough for the activations of a convolution to stay small.
+const (
+	inferenceValues = 128 * 784
+	inferenceRows   = 512
+)
+
+// Examples is the checked rows of one file or folder.
+type Examples struct {
+	format *format
+	shape  []int // of a row of a batch
+	scale  scale
+	rows   []int // the number that each example has in the file
+	// stored has either all of the file's rows, or just the examples'.
+	stored *matrix.Matrix
+	// targets has the labels of all of the file's rows, in the type and shape that the loss takes.
+	targets *tensor.Tensor
+	classes []string
+	notes   []string
+	closers []io.Closer
+}
+
+// Len is the number of examples.
+func (e *Examples) Len() int { return len(e.rows) }
+
+// Labelled reports whether the examples have labels.
+func (e *Examples) Labelled() bool { return e.targets != nil }
+
+// Classes are the names of the classes, or nil if they go by number.
+func (e *Examples) Classes() []string { return e.classes }
+
+// Rows is the number that each example has in the file, from 0. It has gaps where rows were dropped.
+func (e *Examples) Rows() []int { return e.rows }
+
+// Notes say what a person should know of how the file was read, such as rows that were dropped.
+func (e *Examples) Notes() []string { return e.notes }
+
+// BatchSize is a number of rows that suits inference.
+func (e *Examples) BatchSize() int {
+	return min(max(inferenceValues/tensor.Count(e.shape), 1), inferenceRows)
+}
+
+// Batch gives the examples from one position up to another. Labels is nil if there are none.
+func (e *Examples) Batch(from, to int) (batch, labels *tensor.Tensor) {
+	return e.gather(sequence(from, to))
+}
+
+// Close lets go of the files that are mapped. Batches stay valid.
+func (e *Examples) Close() error {
+	var err error
+	for _, c := range e.closers {
+		err = errors.Join(err, c.Close())
+	}
+	e.closers, e.stored = nil, nil
+	return err
+}
+
+func (e *Examples) gather(examples []int) (batch, labels *tensor.Tensor) {
+	shape := append([]int{len(examples)}, e.shape...)
+	width := tensor.Count(e.shape)
+	if e.format.input.Elem.IsFloat() {
+		batch = tensor.New(tensor.F32, shape...)
+		for i, example := range examples {
+			e.readFloats(tensor.Data[float32](batch)[i*width:][:width], e.storedAt(example))
+		}
+	} else {
+		batch = tensor.New(tensor.I64, shape...)
+		for i, example := range examples {
+			e.readIntegers(tensor.Data[int64](batch)[i*width:][:width], e.storedAt(example))
+		}
+	}
+	if e.targets != nil {
+		labels = tensor.New(e.targets.DType(), append([]int{len(examples)}, e.targets.Shape()[1:]...)...)
+		size := len(e.targets.Bytes()) / e.targets.Shape()[0]
+		for i, example := range examples {
+			copy(labels.Bytes()[i*size:][:size], e.targets.Bytes()[e.rows[example]*size:])
+		}
+	}
+	return batch.Cast(e.format.input.Elem), labels
+}
+
+func (e *Examples) storedAt(example int) int {
+	if e.stored.Len() == len(e.rows) {
+		return example
+	}
+	return e.rows[example]
+}
+
+func (e *Examples) readFloats(out []float32, row int) {
+	if dtype, data := e.stored.Row(row); dtype == tensor.U8 {
+		kernel.FromUint8(out, data, 1, 0)
+	} else {
+		tensor.ConvertInto(out, e.stored.Tensor(row))
+	}
+	e.scale.apply(out)
+}
+
+func (e *Examples) readIntegers(out []int64, row int) {
+	stored := e.stored.Tensor(row)
+	tensor.ConvertInto(out, stored)
+	if fill, ok := number(e.format.Missing); ok && stored.DType().IsFloat() {
+		for i, v := range tensor.As[float64](stored) {
+			if math.IsNaN(v) {
+				out[i] = int64(fill)
+			}
+		}
+	}
+}
+
+func sequence(from, to int) []int {
+	numbers := make([]int, to-from)
+	for i := range numbers {
+		numbers[i] = from + i
+	}
+	return numbers
+}
