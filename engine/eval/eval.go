@@ -21,7 +21,7 @@ import (
 // The limits of the package.
 const (
 	// MaxTensorBytes is the size of the largest tensor that an op may make.
-	MaxTensorBytes = 2 << 30
+	MaxTensorBytes = ir.MaxTensorBytes
 	// maxPooledBytes is the size of the largest buffer that [Plan.Run] holds on to for reuse.
 	maxPooledBytes = 4 << 20
 	// shapesPerOutput is how many shapes a node's output can alternate among without allocating.

@@ -8,6 +8,7 @@ package tensor
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -70,7 +71,7 @@ func ByteSize(dtype DType, shape []int) (int, error) {
 	}
 	for _, n := range shape {
 		if n < 0 || n > 0 && size > math.MaxInt/n {
-			return 0, fmt.Errorf("no tensor can have the shape %v", shape)
+			return 0, fmt.Errorf("no tensor can have the shape %v", slices.Clone(shape)) // so that shape can stay on the stack
 		}
 		size *= n
 	}

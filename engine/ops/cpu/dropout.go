@@ -10,10 +10,22 @@ import (
 	"bbnode/ir/tensor"
 )
 
-func init() {
-	register("", ops{"Dropout": func(n *ir.Node) (eval.Kernel, error) {
-		return widened(asFloat, 1, typed{f32: dropout[float32](n), f64: dropout[float64](n)}.kernel(1)), nil
-	}})
+func init() { register("", ops{"Dropout": bindDropout}) }
+
+func bindDropout(n *ir.Node) (eval.Kernel, error) {
+	allButTheMode := func(d tensor.DType) tensor.DType {
+		if d == tensor.Bool {
+			return d
+		}
+		return asFloat(d)
+	}
+	k := widened(allButTheMode, 1, typed{f32: dropout[float32](n), f64: dropout[float64](n)}.run)
+	return func(c *eval.Call) error {
+		if x := c.Tensor(0); !x.DType().IsFloat() {
+			return fmt.Errorf("the data must be floats, but is %v", x)
+		}
+		return k(c)
+	}, nil
 }
 
 // Randomness is the method by which an [eval.Options.Env] gives Dropout its random numbers. Without

@@ -54,7 +54,7 @@ func numeric(f32 pointwise[float32], f64 pointwise[float64], i64 pointwise[int64
 }
 
 func onFloats(f32 pointwise[float32], f64 pointwise[float64]) eval.Kernel {
-	return widened(asFloat, 1, typed{f32: mapping(f32), f64: mapping(f64)}.kernel(1))
+	return widened(asFloat, 1, typed{f32: mapping(f32), f64: mapping(f64)}.run)
 }
 
 // real64 is the kernel of a function that is always computed in float64.

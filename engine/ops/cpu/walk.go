@@ -126,7 +126,8 @@ func bitsOf[T tensor.Number](t *tensor.Tensor) []T {
 
 // scratchOf is [eval.Call.Scratch] for any element type.
 func scratchOf[T tensor.Element](c *eval.Call, n int) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(c.Scratch(2*n)))), n)
+	words := (n*tensor.DTypeOf[T]().Size() + 7) / 8
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(c.Scratch(2*words)))), n)
 }
 
 func fill[T any](dst []T, value T) {

@@ -37,16 +37,15 @@ type wide interface {
 	float32 | float64 | int64 | uint64
 }
 
-// widened lets k run on any element type. The inputs that are floats or have the first input's type
-// are converted by the widening; others, such as indices, are left alone. The first few outputs, as
-// many as narrow says, are converted to the first input's type.
+// widened lets k run on any element type. Every input is converted by the widening, and the first
+// few outputs, as many as narrow says, are converted to the type that the first input had.
 func widened(to widening, narrow int, k eval.Kernel) eval.Kernel {
 	return func(c *eval.Call) error {
 		original := c.Tensor(0).DType()
 		var inner *eval.Call
 		for i := range c.In {
 			t := c.Tensor(i)
-			if t == nil || t.DType() != original && !t.DType().IsFloat() || to(t.DType()) == t.DType() {
+			if t == nil || to(t.DType()) == t.DType() {
 				continue
 			}
 			if inner == nil {
@@ -81,17 +80,19 @@ func castInto(c *eval.Call, i int, t *tensor.Tensor, dtype tensor.DType) *tensor
 // typed is an op's kernel for each of the [wide] types.
 type typed struct{ f32, f64, i64, u64 eval.Kernel }
 
-// kernel runs the one that fits the first input, [widened] if need be.
-func (k typed) kernel(narrow int) eval.Kernel {
-	return widened(asWide, narrow, func(c *eval.Call) error {
-		switch c.Tensor(0).DType() {
-		case tensor.F32:
-			return k.f32(c)
-		case tensor.F64:
-			return k.f64(c)
-		case tensor.I64:
-			return k.i64(c)
-		}
-		return k.u64(c)
-	})
+// kernel is k for every element type. The first few outputs, as many as narrow says, have the type
+// of the first input.
+func (k typed) kernel(narrow int) eval.Kernel { return widened(asWide, narrow, k.run) }
+
+// run calls the kernel that fits the first input.
+func (k typed) run(c *eval.Call) error {
+	switch c.Tensor(0).DType() {
+	case tensor.F32:
+		return k.f32(c)
+	case tensor.F64:
+		return k.f64(c)
+	case tensor.I64:
+		return k.i64(c)
+	}
+	return k.u64(c)
 }
