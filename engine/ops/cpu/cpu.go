@@ -42,14 +42,6 @@ func plain(k eval.Kernel) eval.Binder {
 	return func(*ir.Node) (eval.Kernel, error) { return k, nil }
 }
 
-// opsetOf is the version of the standard that a node was written for.
-func opsetOf(n *ir.Node) int {
-	if n.Version == 0 {
-		return ir.Opset
-	}
-	return n.Version
-}
-
 // intAttr is an integer attribute of a node.
 func intAttr(n *ir.Node, name string, fallback int) int {
 	return int(ir.Attr(n, name, int64(fallback)))
