@@ -54,7 +54,8 @@ func bindSoftmax(f rowFunc) eval.Binder {
 			if err := requireShape("the gradient", first, second.Shape()...); err != nil {
 				return err
 			}
-			job := rowsJob{f, floatsOf(c.Overwrite(0, 0)), floatsOf(first), floatsOf(second), first.Shape()[axis]}
+			// In place, each row would wait for the masked store that ends the one before.
+			job := rowsJob{f, allocFloats(c, 0, first.Shape()...), floatsOf(first), floatsOf(second), first.Shape()[axis]}
 			switch inner := tensor.Count(first.Shape()[axis+1:]); {
 			case first.Len() == 0:
 			case joined || inner == 1:

@@ -6,12 +6,12 @@ var avx2 = instructionSet{
 	name:  "AVX2",
 	lanes: 8,
 	tiles: [][]func(*tile){
-		{tile1x1AVX2, tile1x2AVX2},
-		{tile2x1AVX2, tile2x2AVX2},
-		{tile3x1AVX2, tile3x2AVX2},
-		{tile4x1AVX2, tile4x2AVX2},
-		{tile5x1AVX2, tile5x2AVX2},
-		{tile6x1AVX2, tile6x2AVX2},
+		{edge1x1AVX2, edge1x2AVX2, tile1x2AVX2},
+		{edge2x1AVX2, edge2x2AVX2, tile2x2AVX2},
+		{edge3x1AVX2, edge3x2AVX2, tile3x2AVX2},
+		{edge4x1AVX2, edge4x2AVX2, tile4x2AVX2},
+		{edge5x1AVX2, edge5x2AVX2, tile5x2AVX2},
+		{edge6x1AVX2, edge6x2AVX2, tile6x2AVX2},
 	},
 	dots:             []func(*dotTile){dots1AVX2, dots2AVX2},
 	add:              addAVX2,
@@ -66,37 +66,55 @@ var avx2 = instructionSet{
 }
 
 //go:noescape
-func tile1x1AVX2(t *tile)
+func edge1x1AVX2(t *tile)
+
+//go:noescape
+func edge1x2AVX2(t *tile)
 
 //go:noescape
 func tile1x2AVX2(t *tile)
 
 //go:noescape
-func tile2x1AVX2(t *tile)
+func edge2x1AVX2(t *tile)
+
+//go:noescape
+func edge2x2AVX2(t *tile)
 
 //go:noescape
 func tile2x2AVX2(t *tile)
 
 //go:noescape
-func tile3x1AVX2(t *tile)
+func edge3x1AVX2(t *tile)
+
+//go:noescape
+func edge3x2AVX2(t *tile)
 
 //go:noescape
 func tile3x2AVX2(t *tile)
 
 //go:noescape
-func tile4x1AVX2(t *tile)
+func edge4x1AVX2(t *tile)
+
+//go:noescape
+func edge4x2AVX2(t *tile)
 
 //go:noescape
 func tile4x2AVX2(t *tile)
 
 //go:noescape
-func tile5x1AVX2(t *tile)
+func edge5x1AVX2(t *tile)
+
+//go:noescape
+func edge5x2AVX2(t *tile)
 
 //go:noescape
 func tile5x2AVX2(t *tile)
 
 //go:noescape
-func tile6x1AVX2(t *tile)
+func edge6x1AVX2(t *tile)
+
+//go:noescape
+func edge6x2AVX2(t *tile)
 
 //go:noescape
 func tile6x2AVX2(t *tile)

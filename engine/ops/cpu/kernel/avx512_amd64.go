@@ -6,14 +6,14 @@ var avx512 = instructionSet{
 	name:  "AVX512",
 	lanes: 16,
 	tiles: [][]func(*tile){
-		{tile1x1AVX512, tile1x2AVX512, tile1x3AVX512},
-		{tile2x1AVX512, tile2x2AVX512, tile2x3AVX512},
-		{tile3x1AVX512, tile3x2AVX512, tile3x3AVX512},
-		{tile4x1AVX512, tile4x2AVX512, tile4x3AVX512},
-		{tile5x1AVX512, tile5x2AVX512, tile5x3AVX512},
-		{tile6x1AVX512, tile6x2AVX512, tile6x3AVX512},
-		{tile7x1AVX512, tile7x2AVX512, tile7x3AVX512},
-		{tile8x1AVX512, tile8x2AVX512, tile8x3AVX512},
+		{edge1x1AVX512, edge1x2AVX512, edge1x3AVX512, tile1x3AVX512},
+		{edge2x1AVX512, edge2x2AVX512, edge2x3AVX512, tile2x3AVX512},
+		{edge3x1AVX512, edge3x2AVX512, edge3x3AVX512, tile3x3AVX512},
+		{edge4x1AVX512, edge4x2AVX512, edge4x3AVX512, tile4x3AVX512},
+		{edge5x1AVX512, edge5x2AVX512, edge5x3AVX512, tile5x3AVX512},
+		{edge6x1AVX512, edge6x2AVX512, edge6x3AVX512, tile6x3AVX512},
+		{edge7x1AVX512, edge7x2AVX512, edge7x3AVX512, tile7x3AVX512},
+		{edge8x1AVX512, edge8x2AVX512, edge8x3AVX512, tile8x3AVX512},
 	},
 	dots:             []func(*dotTile){dots1AVX512, dots2AVX512, dots3AVX512, dots4AVX512, dots5AVX512, dots6AVX512},
 	add:              addAVX512,
@@ -68,73 +68,97 @@ var avx512 = instructionSet{
 }
 
 //go:noescape
-func tile1x1AVX512(t *tile)
+func edge1x1AVX512(t *tile)
 
 //go:noescape
-func tile1x2AVX512(t *tile)
+func edge1x2AVX512(t *tile)
+
+//go:noescape
+func edge1x3AVX512(t *tile)
 
 //go:noescape
 func tile1x3AVX512(t *tile)
 
 //go:noescape
-func tile2x1AVX512(t *tile)
+func edge2x1AVX512(t *tile)
 
 //go:noescape
-func tile2x2AVX512(t *tile)
+func edge2x2AVX512(t *tile)
+
+//go:noescape
+func edge2x3AVX512(t *tile)
 
 //go:noescape
 func tile2x3AVX512(t *tile)
 
 //go:noescape
-func tile3x1AVX512(t *tile)
+func edge3x1AVX512(t *tile)
 
 //go:noescape
-func tile3x2AVX512(t *tile)
+func edge3x2AVX512(t *tile)
+
+//go:noescape
+func edge3x3AVX512(t *tile)
 
 //go:noescape
 func tile3x3AVX512(t *tile)
 
 //go:noescape
-func tile4x1AVX512(t *tile)
+func edge4x1AVX512(t *tile)
 
 //go:noescape
-func tile4x2AVX512(t *tile)
+func edge4x2AVX512(t *tile)
+
+//go:noescape
+func edge4x3AVX512(t *tile)
 
 //go:noescape
 func tile4x3AVX512(t *tile)
 
 //go:noescape
-func tile5x1AVX512(t *tile)
+func edge5x1AVX512(t *tile)
 
 //go:noescape
-func tile5x2AVX512(t *tile)
+func edge5x2AVX512(t *tile)
+
+//go:noescape
+func edge5x3AVX512(t *tile)
 
 //go:noescape
 func tile5x3AVX512(t *tile)
 
 //go:noescape
-func tile6x1AVX512(t *tile)
+func edge6x1AVX512(t *tile)
 
 //go:noescape
-func tile6x2AVX512(t *tile)
+func edge6x2AVX512(t *tile)
+
+//go:noescape
+func edge6x3AVX512(t *tile)
 
 //go:noescape
 func tile6x3AVX512(t *tile)
 
 //go:noescape
-func tile7x1AVX512(t *tile)
+func edge7x1AVX512(t *tile)
 
 //go:noescape
-func tile7x2AVX512(t *tile)
+func edge7x2AVX512(t *tile)
+
+//go:noescape
+func edge7x3AVX512(t *tile)
 
 //go:noescape
 func tile7x3AVX512(t *tile)
 
 //go:noescape
-func tile8x1AVX512(t *tile)
+func edge8x1AVX512(t *tile)
 
 //go:noescape
-func tile8x2AVX512(t *tile)
+func edge8x2AVX512(t *tile)
+
+//go:noescape
+func edge8x3AVX512(t *tile)
 
 //go:noescape
 func tile8x3AVX512(t *tile)

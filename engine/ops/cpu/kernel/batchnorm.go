@@ -28,15 +28,21 @@ func (b *BatchNorm) channel(x []float32, c int) []float32 {
 	return exactly(x[c*b.Size:], reach(b.Batch, b.stride())+b.Size)
 }
 
+// moments gives a channel's mean and variance, from the distances to a centre.
+func (b *BatchNorm) moments(x []float32, centre float32) (mean, variance float32) {
+	sum, squares := active.channelMoments(x, b.Batch, b.Size, b.stride(), centre)
+	count := float32(b.Batch * b.Size)
+	offset := sum / count
+	return centre + offset, max(squares/count-offset*offset, 0)
+}
+
 // statistics gives the mean and variance of channel c, and the factor that makes the variance one.
 func (b *BatchNorm) statistics(x []float32, c int) (mean, variance, factor float32) {
 	if b.Training {
-		count := float32(b.Batch * b.Size)
-		// The second pass is centred, so that the variance does not cancel; it also mends the mean.
-		sum, _ := active.channelMoments(x, b.Batch, b.Size, b.stride(), x[0])
-		mean = x[0] + sum/count
-		sum, squares := active.channelMoments(x, b.Batch, b.Size, b.stride(), mean)
-		mean, variance = mean+sum/count, max(squares/count-(sum/count)*(sum/count), 0)
+		// Far from the centre the variance cancels, and takes another pass about the mean.
+		if mean, variance = b.moments(x, 0); !(mean*mean <= variance) {
+			mean, variance = b.moments(x, mean)
+		}
 	} else {
 		mean, variance = b.Mean[c], b.Variance[c]
 	}

@@ -30,7 +30,8 @@ type instructionSet struct {
 	// lanes is the number of float32 in a vector, a power of two.
 	lanes int
 
-	// tiles is indexed by rows-1 and vectors-1, and dots by rows-1.
+	// tiles and dots are indexed by rows-1. A row of tiles has one for each number of vectors, whose
+	// last may be partial, and then a faster one for exactly the greatest width.
 	tiles [][]func(*tile)
 	dots  []func(*dotTile)
 

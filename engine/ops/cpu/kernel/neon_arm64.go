@@ -6,14 +6,14 @@ var neon = instructionSet{
 	name:  "NEON",
 	lanes: 4,
 	tiles: [][]func(*tile){
-		{tile1x1NEON, tile1x2NEON, tile1x3NEON},
-		{tile2x1NEON, tile2x2NEON, tile2x3NEON},
-		{tile3x1NEON, tile3x2NEON, tile3x3NEON},
-		{tile4x1NEON, tile4x2NEON, tile4x3NEON},
-		{tile5x1NEON, tile5x2NEON, tile5x3NEON},
-		{tile6x1NEON, tile6x2NEON, tile6x3NEON},
-		{tile7x1NEON, tile7x2NEON, tile7x3NEON},
-		{tile8x1NEON, tile8x2NEON, tile8x3NEON},
+		{edge1x1NEON, edge1x2NEON, edge1x3NEON, tile1x3NEON},
+		{edge2x1NEON, edge2x2NEON, edge2x3NEON, tile2x3NEON},
+		{edge3x1NEON, edge3x2NEON, edge3x3NEON, tile3x3NEON},
+		{edge4x1NEON, edge4x2NEON, edge4x3NEON, tile4x3NEON},
+		{edge5x1NEON, edge5x2NEON, edge5x3NEON, tile5x3NEON},
+		{edge6x1NEON, edge6x2NEON, edge6x3NEON, tile6x3NEON},
+		{edge7x1NEON, edge7x2NEON, edge7x3NEON, tile7x3NEON},
+		{edge8x1NEON, edge8x2NEON, edge8x3NEON, tile8x3NEON},
 	},
 	dots:             []func(*dotTile){dots1NEON, dots2NEON, dots3NEON, dots4NEON, dots5NEON, dots6NEON},
 	add:              addNEON,
@@ -68,73 +68,97 @@ var neon = instructionSet{
 }
 
 //go:noescape
-func tile1x1NEON(t *tile)
+func edge1x1NEON(t *tile)
 
 //go:noescape
-func tile1x2NEON(t *tile)
+func edge1x2NEON(t *tile)
+
+//go:noescape
+func edge1x3NEON(t *tile)
 
 //go:noescape
 func tile1x3NEON(t *tile)
 
 //go:noescape
-func tile2x1NEON(t *tile)
+func edge2x1NEON(t *tile)
 
 //go:noescape
-func tile2x2NEON(t *tile)
+func edge2x2NEON(t *tile)
+
+//go:noescape
+func edge2x3NEON(t *tile)
 
 //go:noescape
 func tile2x3NEON(t *tile)
 
 //go:noescape
-func tile3x1NEON(t *tile)
+func edge3x1NEON(t *tile)
 
 //go:noescape
-func tile3x2NEON(t *tile)
+func edge3x2NEON(t *tile)
+
+//go:noescape
+func edge3x3NEON(t *tile)
 
 //go:noescape
 func tile3x3NEON(t *tile)
 
 //go:noescape
-func tile4x1NEON(t *tile)
+func edge4x1NEON(t *tile)
 
 //go:noescape
-func tile4x2NEON(t *tile)
+func edge4x2NEON(t *tile)
+
+//go:noescape
+func edge4x3NEON(t *tile)
 
 //go:noescape
 func tile4x3NEON(t *tile)
 
 //go:noescape
-func tile5x1NEON(t *tile)
+func edge5x1NEON(t *tile)
 
 //go:noescape
-func tile5x2NEON(t *tile)
+func edge5x2NEON(t *tile)
+
+//go:noescape
+func edge5x3NEON(t *tile)
 
 //go:noescape
 func tile5x3NEON(t *tile)
 
 //go:noescape
-func tile6x1NEON(t *tile)
+func edge6x1NEON(t *tile)
 
 //go:noescape
-func tile6x2NEON(t *tile)
+func edge6x2NEON(t *tile)
+
+//go:noescape
+func edge6x3NEON(t *tile)
 
 //go:noescape
 func tile6x3NEON(t *tile)
 
 //go:noescape
-func tile7x1NEON(t *tile)
+func edge7x1NEON(t *tile)
 
 //go:noescape
-func tile7x2NEON(t *tile)
+func edge7x2NEON(t *tile)
+
+//go:noescape
+func edge7x3NEON(t *tile)
 
 //go:noescape
 func tile7x3NEON(t *tile)
 
 //go:noescape
-func tile8x1NEON(t *tile)
+func edge8x1NEON(t *tile)
 
 //go:noescape
-func tile8x2NEON(t *tile)
+func edge8x2NEON(t *tile)
+
+//go:noescape
+func edge8x3NEON(t *tile)
 
 //go:noescape
 func tile8x3NEON(t *tile)

@@ -13,7 +13,7 @@ import (
 var portable = instructionSet{
 	name:  "Go",
 	lanes: 16,
-	tiles: slices.Repeat([][]func(*tile){slices.Repeat([]func(*tile){tileGo}, 4)}, 4),
+	tiles: slices.Repeat([][]func(*tile){slices.Repeat([]func(*tile){tileGo}, 5)}, 4),
 	dots:  slices.Repeat([]func(*dotTile){dotsGo}, 4),
 
 	add: func(dst, x, y []float32) { each2(dst, x, y, func(x, y float32) float32 { return x + y }) },

@@ -44,7 +44,7 @@ type tiling struct {
 }
 
 // tileWidth is the most columns in a tile.
-func tileWidth() int { return len(active.tiles[0]) * active.lanes }
+func tileWidth() int { return (len(active.tiles[0]) - 1) * active.lanes }
 
 // nextWidth is the width of the next tile. It avoids leaving a last one of a single vector, which
 // would have too little work for each load.
@@ -68,7 +68,7 @@ func evenParts(n, limit int) (parts, size, long int) {
 func (w *workspace) multiply(p *tiling) {
 	p.a.check(p.m, len(p.rows.offsets))
 	p.c.check(p.m, p.n)
-	t := &w.tile
+	t, width := &w.tile, tileWidth()
 	t.aRow, t.aCol, t.cRow, t.seedRow, t.seedCol = p.a.RowStride, p.a.ColStride, p.c.RowStride, p.seed.RowStride, p.seed.ColStride
 	t.offsets, t.seed, t.relu = p.rows.offsets, nil, 0
 	if p.relu {
@@ -94,7 +94,11 @@ func (w *workspace) multiply(p *tiling) {
 				t.seed = p.seed.from(i, j)
 			}
 			t.ahead, t.aheadStep = w.ahead.take(len(t.offsets), t.rows*t.cols)
-			kernels[uint32(t.cols-1)/uint32(active.lanes)](t)
+			if t.cols == width {
+				kernels[len(kernels)-1](t)
+			} else {
+				kernels[uint32(t.cols-1)/uint32(active.lanes)](t)
+			}
 		}
 	}
 }

@@ -10,10 +10,14 @@ func products(u *unit) {
 	fmt.Fprintf(&u.table, "tiles: [][]func(*tile){\n")
 	for rows := 1; rows <= u.tileRows; rows++ {
 		u.table.WriteString("{")
-		for vectors := 1; vectors <= u.tileVectors; vectors++ {
-			name := fmt.Sprintf("tile%dx%d", rows, vectors)
-			u.table.WriteString(u.function(name, "(t *tile)", func(f *function) { tile(f, rows, vectors) }) + ",")
+		write := func(kind string, vectors int, masked bool) {
+			name := fmt.Sprintf("%s%dx%d", kind, rows, vectors)
+			u.table.WriteString(u.function(name, "(t *tile)", func(f *function) { tile(f, rows, vectors, masked) }) + ",")
 		}
+		for vectors := 1; vectors <= u.tileVectors; vectors++ {
+			write("edge", vectors, true)
+		}
+		write("tile", u.tileVectors, false)
 		u.table.WriteString("},\n")
 	}
 	u.table.WriteString("},\ndots: []func(*dotTile){")
@@ -56,11 +60,12 @@ func (f *function) lookahead(t reg, kind string) func() {
 }
 
 // tile sums outer products: an element of A for each row, times a row of B.
-func tile(f *function, rows, vectors int) {
+func tile(f *function, rows, vectors int, masked bool) {
 	t := f.word("t")
-	count := f.update(f.field(t, "tile_cols"), f.minus, immediate((vectors-1)*f.lanes))
 	masks := make([]laneMask, vectors)
-	masks[vectors-1] = f.first(count)
+	if masked {
+		masks[vectors-1] = f.first(f.update(f.field(t, "tile_cols"), f.minus, immediate((vectors-1)*f.lanes)))
+	}
 	sums := make([][]vec, rows)
 	for i := range sums {
 		sums[i] = f.zeros(vectors)
