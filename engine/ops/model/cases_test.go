@@ -3,6 +3,7 @@ package model_test
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -80,6 +81,19 @@ func TestStepAllocatesOnlyItsResults(t *testing.T) {
 		if n := testing.AllocsPerRun(3, func() { s.step(x, y) }); n > 6 {
 			t.Errorf("a step of %s allocates %v times", name, n)
 		}
+	}
+}
+
+func TestServerAllocatesNoTensors(t *testing.T) {
+	spec := must(describe(caseFile("cnn"), withMomentum))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	s := openSpec(spec, 1)
+	succeed(s.LoadParameters(s.call, s.params(), false))
+	succeed(s.Restore(s.State()))
+	runtime.ReadMemStats(&after)
+	if size := after.TotalAlloc - before.TotalAlloc; size > 64<<10 {
+		t.Errorf("%d bytes were allocated", size)
 	}
 }
 

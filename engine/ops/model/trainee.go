@@ -128,7 +128,7 @@ func (t *trainee) sortTensors() error {
 	for _, p := range all {
 		kind := t.source.module.Kinds[p.Name]
 		switch {
-		case kind == torch.Buffer && !(slices.Contains(t.settings.Train, p.Name) && p.Tensor.DType().IsFloat()):
+		case kind == torch.Buffer && (!slices.Contains(t.settings.Train, p.Name) || !p.Tensor.DType().IsFloat()):
 			t.constant = append(t.constant, p)
 		case freeze[p.Name] && !train[p.Name]:
 			t.frozen = append(t.frozen, p)

@@ -199,6 +199,13 @@ func TestFrozenTensorsStayOffTheWire(t *testing.T) {
 	}
 }
 
+func TestTrainOverridesAGuess(t *testing.T) {
+	guessed, told := open(zooFile("buffers")), open(zooFile("buffers"), func(s *model.Settings) { s.Train = []string{"projection"} })
+	if guessed.params().Get("projection") != nil || told.params().Get("projection") == nil || told.params().Get("mean") != nil {
+		t.Errorf("trained are %v, and with the setting %v", guessed.params(), told.params())
+	}
+}
+
 func TestStatisticsAreNotOptimized(t *testing.T) {
 	x, y := zooData("batch_norm")
 	s := open(zooFile("batch_norm"), func(s *model.Settings) { s.WeightDecay = 0.5 })

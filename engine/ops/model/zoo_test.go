@@ -37,12 +37,6 @@ func refusal(name string) string {
 	return refusals[strings.TrimSuffix(name, "_training")]
 }
 
-// settingsFor has what the older exporter's files need said about them.
-var settingsFor = map[string]option{
-	"buffers/training": func(s *model.Settings) { s.Freeze = []string{"projection"} },
-	"buffers/legacy":   func(s *model.Settings) { s.Freeze = []string{"projection"} },
-}
-
 func lossOf(dir string) option {
 	return func(s *model.Settings) { s.Loss = string(must(os.ReadFile(dir + "/loss"))) }
 }
@@ -70,11 +64,7 @@ func checkZoo(t *testing.T, folder string) map[string]*subject {
 			x, y := expected.Get("x"), expected.Get("y")
 			near(t, "prediction", predictFile(t, file, x), expected.Get("output_before"), 1e-5)
 
-			options := []option{lossOf(dir)}
-			if o := settingsFor[name]; o != nil {
-				options = append(options, o)
-			}
-			spec, err := describe(file, options...)
+			spec, err := describe(file, lossOf(dir))
 			if cause := refusal(name); cause != "" {
 				refused(t, err, cause, "dynamo=False")
 				return

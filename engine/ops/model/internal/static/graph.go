@@ -68,7 +68,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// Catch, when deferred, sets *err to the failure that stopped the building of a graph.
+// Catch sets *err to the failure that stopped the building of a graph. It must be deferred.
 func Catch(err *error) {
 	switch r := recover().(type) {
 	case nil:

@@ -25,7 +25,8 @@ func (v *Value) Reshape(shape ...int) *Value {
 	if n := v.From("Reshape"); n != nil {
 		return n.In[0].Reshape(shape...)
 	}
-	if n := v.From("Transpose"); n != nil {
+	// A product can write its result transposed, so a Transpose that follows one stays there.
+	if n := v.From("Transpose"); n != nil && n.In[0].From("MatMul") == nil {
 		if before, perm, ok := reshapeFirst(n.In[0].Shape, n.Perm(), shape); ok {
 			return n.In[0].Reshape(before...).Transpose(perm...)
 		}

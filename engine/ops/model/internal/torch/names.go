@@ -17,31 +17,34 @@ var (
 	madeUp = regexp.MustCompile(`^(onnx::|/|_v_\d+$|val_\d+$|\d+$)`)
 	// layerTensor matches the names of the parameters of PyTorch's own layers.
 	layerTensor = regexp.MustCompile(`(?i)(weight|bias)[^.]*$`)
-	// bufferName matches what people call their buffers.
-	bufferName = regexp.MustCompile(`(?i)(^|[._])(mean|std|stddev|var|variance|mask|freqs?|buffer|const|constant)(_[^.]*)?$`)
+	// bufferName matches what people call their buffers; but log_std and its like are learnt.
+	bufferName = regexp.MustCompile(`(?i)(^|[._])(mean|std|stddev|var|variance|mask|inv_freq|freqs_(cos|sin)|buffer|const|constant)$`)
+	logarithm  = regexp.MustCompile(`(?i)(^|[._])log_[^.]*$`)
 )
 
 // readNames tells the kinds of the initializers of a file that does not list them.
 func (m *Module) readNames(fromTorch bool) {
+	inOrder := len(m.g.Initializers)
 	if fromTorch {
 		m.unshare()
 	}
-	for _, init := range m.g.Initializers {
+	// A state_dict has each module's parameters before its buffers, so what follows a buffer is one.
+	pastParameters := map[string]bool{}
+	for i, init := range m.g.Initializers {
 		name, t := init.Name, init.Tensor
+		owner := name[:strings.LastIndex(name, ".")+1]
 		switch {
 		case fromTorch && madeUp.MatchString(name):
-			if t.DType().IsFloat() && t.Len() > 1 {
+			if t.DType().IsFloat() {
 				m.lose("the exporter folded parameters into the constant %q", name)
 			}
+		case !fromTorch && (!t.DType().IsFloat() || t.Len() == 1 && !m.readBy(name, "Gemm", "MatMul", "Conv", "Add") && !layerTensor.MatchString(name)):
 		case !t.DType().IsFloat():
-			if fromTorch {
-				m.Kinds[name] = Buffer
-			}
-		case layerTensor.MatchString(name):
+			m.Kinds[name], pastParameters[owner] = Buffer, true
+		case layerTensor.MatchString(name) && (!strings.HasSuffix(name, "bias") || !isTable(t)):
 			m.Kinds[name] = Parameter
-		case !fromTorch && t.Len() == 1 && !m.readBy(name, "Gemm", "MatMul", "Conv", "Add"):
-		case bufferName.MatchString(name) || m.scalesInput(name) || isTable(t):
-			m.Kinds[name], m.Guessed = Buffer, append(m.Guessed, name)
+		case pastParameters[owner] && i < inOrder || m.looksLikeBuffer(name):
+			m.Kinds[name], m.Guessed, pastParameters[owner] = Buffer, append(m.Guessed, name), fromTorch
 		default:
 			if m.Kinds[name] = Parameter; fromTorch {
 				m.Guessed = append(m.Guessed, name)
@@ -70,6 +73,10 @@ func (m *Module) unshare() {
 
 func (m *Module) readBy(name string, ops ...string) bool {
 	return slices.ContainsFunc(m.readers[name], func(n *ir.Node) bool { return slices.Contains(ops, n.Op) })
+}
+
+func (m *Module) looksLikeBuffer(name string) bool {
+	return bufferName.MatchString(name) && !logarithm.MatchString(name) || m.scalesInput(name) || isTable(m.stored[name])
 }
 
 // scalesInput reports whether a tensor is subtracted from the network's input, or divides it.

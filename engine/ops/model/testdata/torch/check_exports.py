@@ -15,7 +15,6 @@ import onnxruntime
 import torch
 from safetensors.numpy import load_file
 from safetensors.torch import load_model
-
 from zoo import ZOO
 
 

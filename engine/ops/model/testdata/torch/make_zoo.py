@@ -11,7 +11,6 @@ import onnx
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
-
 from zoo import ZOO, Example
 
 STEPS, LEARNING_RATE = 3, 0.1
@@ -28,8 +27,14 @@ def export(net: nn.Module, x: Tensor, path: Path, how: str) -> None:
         torch.onnx.export(net.eval(), (x[:2],), path, dynamo=False, opset_version=17)
     else:
         torch.onnx.export(
-            net.train(), (x[:2],), path, dynamo=False, input_names=["x"], dynamic_axes={"x": {0: "batch"}},
-            training=torch.onnx.TrainingMode.TRAINING, do_constant_folding=False,
+            net.train(),
+            (x[:2],),
+            path,
+            dynamo=False,
+            input_names=["x"],
+            dynamic_axes={"x": {0: "batch"}},
+            training=torch.onnx.TrainingMode.TRAINING,
+            do_constant_folding=False,
         )
     drop_folders(path)
 

@@ -206,16 +206,19 @@ def zero_biases() -> nn.Module:
 
 def convolutions() -> nn.Module:
     return nn.Sequential(
-        nn.Conv2d(4, 8, 3, padding=2, dilation=2, groups=2), nn.Hardswish(),
-        nn.Conv2d(8, 8, 3, stride=2, padding=1, groups=8), nn.ReLU6(), nn.MaxPool2d(2, 1),
-        nn.AvgPool2d(2, padding=1), nn.Flatten(), nn.Linear(72, 3),
+        nn.Conv2d(4, 8, 3, padding=2, dilation=2, groups=2),
+        nn.Hardswish(),
+        nn.Conv2d(8, 8, 3, stride=2, padding=1, groups=8),
+        nn.ReLU6(),
+        nn.MaxPool2d(2, 1),
+        nn.AvgPool2d(2, padding=1),
+        nn.Flatten(),
+        nn.Linear(72, 3),
     )
 
 
 def conv_norm() -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(4, 5, 3), nn.BatchNorm2d(5), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(5, 3)
-    )
+    return nn.Sequential(nn.Conv2d(4, 5, 3), nn.BatchNorm2d(5), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(5, 3))
 
 
 def table() -> Tensor:
@@ -251,18 +254,24 @@ ZOO = {
         lambda: nn.Sequential(nn.Conv2d(4, 4, 3), nn.GroupNorm(2, 4), nn.PReLU(), nn.Flatten(), nn.Linear(196, 3)), images
     ),
     "signal": Example(
-        lambda: nn.Sequential(nn.Conv1d(2, 3, 3, padding=1, padding_mode="reflect"), nn.Softplus(), nn.MaxPool1d(2), nn.Flatten(), nn.Linear(12, 3)),
+        lambda: nn.Sequential(
+            nn.Conv1d(2, 3, 3, padding=1, padding_mode="reflect"), nn.Softplus(), nn.MaxPool1d(2), nn.Flatten(), nn.Linear(12, 3)
+        ),
         lambda: torch.randn(ROWS, 2, 8),
     ),
     "batch_norm": Example(lambda: nn.Sequential(nn.Linear(8, 6), nn.BatchNorm1d(6), nn.ReLU(), nn.Linear(6, 3)), table),
     "layer_norms": Example(
         lambda: nn.Sequential(nn.LayerNorm(8), nn.Linear(8, 8), nn.Tanh(), nn.LayerNorm(8), nn.Linear(8, 3)), table
     ),
-    "rows": Example(lambda: nn.Sequential(nn.Linear(8, 4), nn.GELU(), nn.Flatten(), nn.Linear(8, 3)), lambda: torch.randn(ROWS, 2, 8)),
+    "rows": Example(
+        lambda: nn.Sequential(nn.Linear(8, 4), nn.GELU(), nn.Flatten(), nn.Linear(8, 3)), lambda: torch.randn(ROWS, 2, 8)
+    ),
     "dropout": Example(lambda: nn.Sequential(nn.Linear(8, 7), nn.Dropout(0.4), nn.Linear(7, 3)), table),
     "softmax": Example(lambda: dense(nn.Softmax(1)), table, torch_loss=lambda p, y: F.nll_loss(p.log(), y)),
     "log_softmax": Example(lambda: dense(nn.LogSoftmax(1)), table, torch_loss=F.nll_loss),
-    "sigmoid": Example(lambda: dense(nn.Sigmoid(), nn.Flatten(0), outputs=1), table, "binary_cross_entropy", F.binary_cross_entropy),
+    "sigmoid": Example(
+        lambda: dense(nn.Sigmoid(), nn.Flatten(0), outputs=1), table, "binary_cross_entropy", F.binary_cross_entropy
+    ),
     "logit": Example(lambda: dense(outputs=1), table, "binary_cross_entropy", F.binary_cross_entropy_with_logits),
     "regression": Example(lambda: dense(nn.Sigmoid(), outputs=2), table, "mse", F.mse_loss),
 }
