@@ -1,5 +1,3 @@
-//go:build conformance
-
 package infer_test
 
 import (
@@ -14,9 +12,9 @@ import (
 // TestExportedNetworks expects every dimension of every value of PyTorch's exports to be a size or
 // a symbol, with and without the types that the exporter declares.
 func TestExportedNetworks(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(os.Getenv("BBTEST_CASES_DIR"), "*", "model.onnx"))
+	files, _ := filepath.Glob("../../engine/ops/model/testdata/cases/*/model.onnx")
 	if len(files) == 0 {
-		t.Fatal("set BBTEST_CASES_DIR to a folder of folders that each hold a model.onnx")
+		t.Fatal("the exported networks are missing")
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(filepath.Dir(file)), func(t *testing.T) {

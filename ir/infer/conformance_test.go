@@ -17,9 +17,13 @@ import (
 // TestNodeSuite solves each model of the ONNX project's node suite without its declared outputs,
 // with its inputs as constants, and expects exactly the declared types.
 func TestNodeSuite(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(os.Getenv("BBTEST_ONNX_NODE_DIR"), "*", "model.onnx"))
+	var files []string
+	for _, suite := range filepath.SplitList(os.Getenv("BBTEST_ONNX_NODE_DIR")) {
+		found, _ := filepath.Glob(filepath.Join(suite, "*", "model.onnx"))
+		files = append(files, found...)
+	}
 	if len(files) == 0 {
-		t.Fatal("set BBTEST_ONNX_NODE_DIR to the folder of ONNX's node tests")
+		t.Fatal("set BBTEST_ONNX_NODE_DIR to the folders of ONNX's node tests, separated by colons")
 	}
 	solved := 0
 	for _, file := range files {
