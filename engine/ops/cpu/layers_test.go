@@ -96,6 +96,7 @@ func TestLayerGradientsMatchFiniteDifferences(t *testing.T) {
 	image, channels := []int{2, 2, 4, 5}, []int{2}
 	ofX := func(op string) []gradient { return []gradient{{op + "Grad", []int{0}, []int{0}}} }
 	ofY := func(op string) []gradient { return []gradient{{op + "Grad", []int{1}, []int{0}}} }
+	fused := []gradient{{"BatchNormalizationGrad", []int{0, 1, 3, 4, 6}, []int{0, 1, 2, 5}}}
 	window := ir.Attrs{"kernel_shape": []int64{2, 3}, "strides": []int64{2, 2}, "pads": []int64{1, 1, 0, 0}, "ceil_mode": int64(1)}
 	counting := maps.Clone(window)
 	counting["count_include_pad"] = int64(1)
@@ -134,8 +135,11 @@ func TestLayerGradientsMatchFiniteDifferences(t *testing.T) {
 		},
 		{
 			layer{op: "FusedBatchNormalization", attrs: ir.Attrs{"training_mode": int64(1), "relu": int64(1)}},
-			[][]int{image, channels, channels, channels, channels, image},
-			[]gradient{{"BatchNormalizationGrad", []int{0, 1, 3, 4, 6}, []int{0, 1, 2, 5}}},
+			[][]int{image, channels, channels, channels, channels, image}, fused,
+		},
+		{
+			layer{op: "FusedBatchNormalization", attrs: ir.Attrs{"training_mode": int64(1), "relu": int64(1)}},
+			[][]int{{9, 2}, channels, channels, channels, channels, {9, 2}}, fused,
 		},
 	} {
 		t.Run(test.op, func(t *testing.T) {
@@ -161,13 +165,14 @@ func TestLayerGradientsMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestBatchNormalizationFollowsTheBatch(t *testing.T) {
-	x, one, zero := tensor.Of([]float32{1, 3, 5, 7}, 4, 1), tensor.Vector[float32](1), tensor.Vector[float32](0)
+	x := tensor.Of([]float32{1, 17, 3, 15, 5, 13, 7, 11}, 4, 2)
+	one, zero := tensor.Vector[float32](1, 1), tensor.Vector[float32](0, 0)
 	for unbiased, variance := range []float64{5, 20.0 / 3} {
 		attrs := ir.Attrs{"training_mode": int64(1), "momentum": float32(0.75), "epsilon": float32(4), "unbiased": int64(unbiased)}
 		got := layer{op: "FusedBatchNormalization", attrs: attrs}.run(t, 3, x, one, zero, one, one)
-		wantValues(t, "Y", got[0], x.Shape(), []float64{-1, -1.0 / 3, 1.0 / 3, 1}, 1e-6)
-		wantValues(t, "mean", got[1], one.Shape(), []float64{0.75 + 0.25*4}, 1e-6)
-		wantValues(t, "variance", got[2], one.Shape(), []float64{0.75 + 0.25*variance}, 1e-6)
+		wantValues(t, "Y", got[0], x.Shape(), []float64{-1, 1, -1.0 / 3, 1.0 / 3, 1.0 / 3, -1.0 / 3, 1, -1}, 1e-6)
+		wantValues(t, "mean", got[1], one.Shape(), []float64{0.75 + 0.25*4, 0.75 + 0.25*14}, 1e-6)
+		wantValues(t, "variance", got[2], one.Shape(), []float64{0.75 + 0.25*variance, 0.75 + 0.25*variance}, 1e-6)
 	}
 }
 

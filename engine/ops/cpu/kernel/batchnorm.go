@@ -54,6 +54,14 @@ func (b BatchNorm) Forward(threads int, y, x, residual []float32, relu bool) {
 	if len(y) == 0 {
 		return
 	}
+	if b.isTable() {
+		t := newTurntable(&b)
+		defer t.release()
+		turnedY := t.room(y)
+		b.Forward(threads, turnedY, t.turned(x), t.turned(residual), relu)
+		t.restore(y, turnedY)
+		return
+	}
 	type job struct {
 		BatchNorm
 		y, x, residual []float32
@@ -79,6 +87,15 @@ func (b BatchNorm) Backward(threads int, d BatchNormGrad, dy, x, y []float32) {
 	if len(d.X) == 0 {
 		clear(d.Scale)
 		clear(d.Bias)
+		return
+	}
+	if b.isTable() {
+		t, turned := newTurntable(&b), d
+		defer t.release()
+		turned.X, turned.Residual = t.room(d.X), t.room(d.Residual)
+		b.Backward(threads, turned, t.turned(dy), t.turned(x), t.turned(y))
+		t.restore(d.X, turned.X)
+		t.restore(d.Residual, turned.Residual)
 		return
 	}
 	if y == nil {
@@ -117,4 +134,41 @@ func (b *BatchNorm) backward(c int, d *BatchNormGrad, dy, x, y []float32) {
 		slope, level = share*along*factor*factor, share*sum
 	}
 	active.channelAffine(dx, x, dy, b.Batch, b.Size, b.stride(), mean, slope, gain, level, floorOf(false))
+}
+
+// isTable reports whether a channel is a column of single numbers, which would fill no vector.
+func (b *BatchNorm) isTable() bool { return b.Size == 1 && b.Batch > 1 }
+
+// turntable transposes tables into scratch memory and back. Nil stays nil.
+type turntable struct {
+	*workspace
+	rows, cols int
+}
+
+// newTurntable also changes b to suit the transposed tables: one example with long channels.
+func newTurntable(b *BatchNorm) turntable {
+	t := turntable{newWorkspace(), b.Batch, len(b.Scale)}
+	b.Batch, b.Size = 1, b.Batch
+	return t
+}
+
+func (t turntable) room(table []float32) []float32 {
+	if table == nil {
+		return nil
+	}
+	return t.floats(t.rows * t.cols)
+}
+
+func (t turntable) turned(table []float32) []float32 {
+	turned := t.room(table)
+	if table != nil {
+		Copy(RowMajor(turned, t.rows).T(), RowMajor(table, t.cols), t.rows, t.cols)
+	}
+	return turned
+}
+
+func (t turntable) restore(table, turned []float32) {
+	if table != nil {
+		Copy(RowMajor(table, t.cols), RowMajor(turned, t.rows).T(), t.rows, t.cols)
+	}
 }

@@ -68,7 +68,7 @@ func (j weightGradJob) run(lo, hi int) {
 	if j.tiled {
 		transposed = w.floats(min(j.outSize, depthBlock) * roundUp(j.out, active.lanes))
 	} else {
-		together = max(min(ceilDiv(dotLength, j.outSize), unfoldedBlock/unfoldedSize, j.perPart), 1)
+		together = max(min(ceilDiv(dotLength, j.outSize), residentSize/unfoldedSize, j.perPart), 1)
 	}
 	unfolded := w.zeros(together * unfoldedSize)
 	for piece := lo; piece < hi; piece++ {

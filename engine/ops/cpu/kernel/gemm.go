@@ -98,7 +98,7 @@ func (p *Product) suitsDots() bool {
 	if p.A.ColStride != 1 || p.B.RowStride != 1 || p.B.ColStride > math.MaxInt32/dotColumns || p.K < 2*active.lanes {
 		return false
 	}
-	return p.N <= dotColumns || p.M <= thinRows && p.M*termsPerRow <= p.K
+	return p.N <= dotColumns || p.M <= thinRows && p.M*termsPerRow <= p.K && p.K <= residentSize/p.M
 }
 
 type productJob struct {

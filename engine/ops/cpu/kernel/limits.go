@@ -14,8 +14,8 @@ const (
 	thinRows = 48
 	// dotLength is how long a block of dot products should run to pay for adding up its lanes.
 	dotLength = 1024
-	// unfoldedBlock is the most that the unfolded images of one such block should take.
-	unfoldedBlock = 128 << 10
+	// residentSize is the most that such blocks should read again and again.
+	residentSize = 128 << 10
 	// lineFloats is the size of a cache line.
 	lineFloats = 16
 )

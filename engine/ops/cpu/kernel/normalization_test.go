@@ -54,6 +54,8 @@ func TestBatchNormMatchesPlainGo(t *testing.T) {
 			b := BatchNorm{Batch: r.between(1, 4), Size: r.between(1, 150), Training: r.flip(), Epsilon: 1e-2}
 			if i == 0 {
 				b.Size = threadElements
+			} else if i%4 == 0 {
+				b.Batch, b.Size = b.Size+2, 1
 			}
 			channels, relu := r.between(2, 4), r.flip()
 			b.Scale, b.Bias = r.floats(channels), r.floats(channels)
