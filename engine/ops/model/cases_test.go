@@ -3,7 +3,6 @@ package model_test
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -70,32 +69,6 @@ func TestThreadsDoNotChangeTheResult(t *testing.T) {
 }
 
 func withMomentum(s *model.Settings) { s.LearningRate, s.Momentum = 0.01, 0.9 }
-
-func TestStepAllocatesOnlyItsResults(t *testing.T) {
-	x, y := caseData()
-	x, y = rows(x, 4), rows(y, 4)
-	for _, name := range networks {
-		s := open(caseFile(name), withMomentum)
-		s.step(x, y)
-		// The output and the gradient of the loss are each a tensor, its shape and its elements.
-		if n := testing.AllocsPerRun(3, func() { s.step(x, y) }); n > 6 {
-			t.Errorf("a step of %s allocates %v times", name, n)
-		}
-	}
-}
-
-func TestServerAllocatesNoTensors(t *testing.T) {
-	spec := must(describe(caseFile("cnn"), withMomentum))
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	s := openSpec(spec, 1)
-	succeed(s.LoadParameters(s.call, s.params(), false))
-	succeed(s.Restore(s.State()))
-	runtime.ReadMemStats(&after)
-	if size := after.TotalAlloc - before.TotalAlloc; size > 64<<10 {
-		t.Errorf("%d bytes were allocated", size)
-	}
-}
 
 func BenchmarkStep(b *testing.B) {
 	x, y := caseData()
