@@ -19,10 +19,11 @@ const soleClass = "peer"
 // one line of descent; its event outputs begin new handlers. An op whose inputs follow from no event
 // floats. Going backward, each floating op is put in the handlers that need it, or else in start.
 func inferClasses(u *unit) {
+	values := u.graph.CountDefined()
 	u.places = &placement{
 		classes: []string{founderClass(u.graph)}, handlers: map[string][]*handler{}, starts: map[string]*handler{},
 		runsIn: make(map[*ir.Node][]*handler, len(u.graph.Nodes)), arrivesIn: map[*ir.Node]*handler{},
-		aliases: map[string]string{}, home: make(map[string]*handler, len(u.graph.Nodes)), producer: make(map[string]*ir.Node, len(u.graph.Nodes)),
+		aliases: map[string]string{}, home: make(map[string]*handler, values), producer: make(map[string]*ir.Node, values),
 	}
 	c := &classifier{
 		unit: u, placement: u.places, floats: map[*ir.Node]bool{}, broken: map[string]bool{},

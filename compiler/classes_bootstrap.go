@@ -6,8 +6,8 @@ import (
 	"bbnode/ir"
 )
 
-// placeBootstrap gives each class the bootstrap ops on the slots and cells that its body uses, and
-// the ops that those need. The founder's class also runs what concerns no class.
+// placeBootstrap gives each class the bootstrap ops on the slots and cells that its body uses, the
+// ops that follow from them, and the ops that all those need. The founder's class also runs what concerns no class.
 func (u *unit) placeBootstrap() {
 	users := map[string][]string{}
 	for _, n := range u.graph.Nodes[u.bootstrapOps:] {
@@ -32,10 +32,10 @@ func (u *unit) placeBootstrap() {
 
 func (u *unit) placeBootstrapOn(class string, founder bool, users map[string][]string) {
 	var possible []*ir.Node
-	made, concerns := map[string]bool{}, map[*ir.Node]bool{}
+	made, concerns := map[string]*ir.Node{}, map[*ir.Node]bool{}
 	for _, n := range u.graph.Nodes[:u.bootstrapOps] {
 		can := true
-		eachRead(n, func(name string) { can = can && made[name] })
+		eachRead(n, func(name string) { can, concerns[n] = can && made[name] != nil, concerns[n] || concerns[made[name]] })
 		used, _ := u.stateOf(n)
 		for _, keeper := range used {
 			own := slices.Contains(users[keeper], class)
@@ -44,7 +44,7 @@ func (u *unit) placeBootstrapOn(class string, founder bool, users map[string][]s
 		if can {
 			possible = append(possible, n)
 			for _, name := range n.Outputs {
-				made[name] = true
+				made[name] = n
 			}
 		}
 	}

@@ -80,7 +80,7 @@ func (c *classifier) tagPeers(n *ir.Node) {
 	}
 	keeper := catalog.KeptBy(n)
 	switch {
-	case n.Domain == ir.RolePeerSelector.Domain():
+	case keeper != "" && n.Domain == ir.RolePeerSelector.Domain():
 		class := cmp.Or(c.out.Slot(keeper).Class, ownClass)
 		n.Meta[ir.MetaPeerClass] = class
 		c.tag(n.Outputs, class)

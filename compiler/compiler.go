@@ -32,16 +32,18 @@ type Options struct {
 var passes = []struct {
 	name string
 	run  func(*unit)
+	// rewires is set if the pass adds, moves or renames ops or values, and so must be verified.
+	rewires bool
 }{
-	{"inline", inline},
-	{"bind", bind},
-	{"solve-types", solveTypes},
-	{"infer-classes", inferClasses},
-	{"check-firing", checkFiring},
-	{"synthesize-receives", synthesizeReceives},
-	{"partition", partition},
-	{"analyze-wire-edges", analyzeWireEdges},
-	{"data-flow", traceData},
+	{"inline", inline, true},
+	{"bind", bind, false},
+	{"solve-types", solveTypes, false},
+	{"infer-classes", inferClasses, true},
+	{"check-firing", checkFiring, false},
+	{"synthesize-receives", synthesizeReceives, true},
+	{"partition", partition, true},
+	{"analyze-wire-edges", analyzeWireEdges, false},
+	{"data-flow", traceData, false},
 }
 
 // Passes names the passes in their order.
@@ -71,8 +73,10 @@ func Compile(program *ir.Model, options Options) (*ir.Compiled, error) {
 		if len(u.errs) > 0 {
 			return nil, errors.Join(u.errs...)
 		}
-		if err := u.verify(); err != nil {
-			return nil, fmt.Errorf("the program is not well formed after the pass %s: %w", pass.name, err)
+		if pass.rewires {
+			if err := u.verify(); err != nil {
+				return nil, fmt.Errorf("the program is not well formed after the pass %s: %w", pass.name, err)
+			}
 		}
 		if pass.name == options.DumpAfter {
 			if _, err := fmt.Fprint(options.Dump, u.text()); err != nil {

@@ -23,6 +23,7 @@ func analyzeWireEdges(u *unit) {
 			}
 		}
 	}
+	u.out.Edges = slices.Grow(u.out.Edges, len(u.recvs))
 	var groups [][2]string
 	for _, n := range u.graph.Nodes {
 		recv := u.recvs[n]

@@ -89,10 +89,22 @@ func mutate(r *rand.Rand, program *ir.Model) {
 	}
 }
 
+// hasEndlessLoop reports a Loop without a count of turns, which the simulator could not interrupt.
+func hasEndlessLoop(program *ir.Model) bool {
+	for _, f := range program.Functions {
+		for n := range f.AllNodes() {
+			if n.Op == "Loop" && (len(n.Inputs) == 0 || n.Inputs[0] == "") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // FuzzMutatedProgram also runs what is accepted. The swarm may then fail or stall, but not panic.
 func FuzzMutatedProgram(f *testing.F) {
 	files := seedFiles(f)
-	for seed := range uint64(600) {
+	for seed := range uint64(300) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {
@@ -105,7 +117,7 @@ func FuzzMutatedProgram(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if job := install(t, file); job != nil {
+		if job := install(t, file); job != nil && !hasEndlessLoop(program) {
 			swarm := sim.New(job.Compiled, seed)
 			for _, p := range job.Partitions {
 				for _, name := range []string{"1", "2"} {

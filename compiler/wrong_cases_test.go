@@ -55,6 +55,11 @@ var wrongRecordings = []wrongProgram{
 			return nil
 		})
 	}},
+	{"a value that escapes a Loop", func(g *dsl.Graph) {
+		var last dsl.Value
+		cpu.Loop(g, g.Int(2), nil, func(turn dsl.Value, _ []dsl.Value) []dsl.Value { last = turn; return nil })
+		g.Emit("last", last)
+	}},
 	{"a Loop that drops a value", func(g *dsl.Graph) {
 		cpu.Loop(g, g.Int(2), []dsl.Value{g.Int(0)}, func(dsl.Value, []dsl.Value) []dsl.Value { return nil })
 	}},

@@ -21,7 +21,7 @@ func checkGraph(g *Graph, outer *scope, depth int) error {
 	if depth > MaxGraphDepth {
 		return fmt.Errorf("graphs are nested more than %d deep", MaxGraphDepth)
 	}
-	s := &scope{g, make(map[string]bool, len(g.Nodes)), outer}
+	s := &scope{g, make(map[string]bool, g.CountDefined()), outer}
 	for _, in := range g.Inputs {
 		if err := s.define(in.Name); err != nil {
 			return fmt.Errorf("an input of graph %q %w", g.Name, err)
@@ -46,7 +46,7 @@ func checkGraph(g *Graph, outer *scope, depth int) error {
 }
 
 func (s *scope) checkNode(n *Node, depth int) error {
-	for _, name := range slices.Concat(n.Inputs, n.After) {
+	for _, name := range append(slices.Clip(n.Inputs), n.After...) {
 		switch {
 		case name == "" || s.sees(name):
 		case s.definesLater(name):

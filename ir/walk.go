@@ -8,6 +8,9 @@ import (
 
 // Subgraphs are the graphs among the node's attributes, ordered by the attribute's name.
 func (n *Node) Subgraphs() []*Graph {
+	if len(n.Attrs) == 0 {
+		return nil // cheaper than beginning to range over a map
+	}
 	var names []string
 	for name, value := range n.Attrs {
 		if _, ok := value.(*Graph); ok {
@@ -77,6 +80,15 @@ func (g *Graph) Defined() iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// CountDefined is at least the number of names that [Graph.Defined] yields, to size a table by.
+func (g *Graph) CountDefined() int {
+	count := len(g.Inputs) + len(g.Initializers)
+	for _, n := range g.Nodes {
+		count += len(n.Outputs)
+	}
+	return count
 }
 
 // AllNodes yields the graph's nodes, each followed by those of its sub-graphs.

@@ -38,7 +38,7 @@ func (Backend) While(g *Graph, turns Value, initial []Value, body func(turn Valu
 	graph := g.subgraph("body", types, func(in []Value) []Value {
 		again, next := body(in[0], in[2:2+len(initial)])
 		if len(next) != len(initial) {
-			g.fail("the body of Loop takes %d values but returns %d; return one for each", len(initial), len(next))
+			g.fail("the body of Loop returns %d values, not %d; return one for each that it carries", len(next), len(initial))
 		}
 		if again == (Value{}) {
 			again = in[1]
@@ -70,6 +70,9 @@ func (g *Graph) subgraph(name string, inputs []ir.Type, record func([]Value) []V
 	for _, v := range record(values) {
 		// ONNX wants each output made by a node of the sub-graph itself.
 		graph.Outputs = append(graph.Outputs, ir.ValueInfo{Name: g.Op("", "Identity", nil, 1, v)[0].name})
+	}
+	for name := range graph.Defined() {
+		g.enclosed[name] = true
 	}
 	g.into, g.scopes = into, scopes
 	return graph

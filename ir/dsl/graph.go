@@ -23,7 +23,9 @@ type Graph struct {
 	scopes []*scope
 	// madeIn has the innermost scope that each value descends from.
 	madeIn map[string]*scope
-	count  int
+	// enclosed are the values of the branches and loop bodies that have been recorded to their end.
+	enclosed map[string]bool
+	count    int
 }
 
 // Value is the output of a recorded op. The zero Value leaves an optional input out.
@@ -147,6 +149,8 @@ func (g *Graph) label(prefix string) string {
 func (g *Graph) nameOf(v Value) string {
 	if v.graph != nil && v.graph != g {
 		g.fail("a value of the module %s is used here; pass it through an input", v.graph.function.Name)
+	} else if g.enclosed[v.name] {
+		g.fail("a value from inside If or Loop is used outside; return it from there")
 	}
 	return v.name
 }

@@ -113,7 +113,7 @@ func (b *builder) record(m Module, phase string, caller *Graph) *ir.Graph {
 			b.children = append(b.children, child)
 		}
 	}
-	g := &Graph{builder: b, function: function, into: function, madeIn: map[string]*scope{}}
+	g := &Graph{builder: b, function: function, into: function, madeIn: map[string]*scope{}, enclosed: map[string]bool{}}
 	b.open = append(b.open, name)
 	if phase == ir.PhaseBootstrap {
 		g.bootstrap(m, caller == nil)

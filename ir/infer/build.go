@@ -57,7 +57,7 @@ func (sc *scope) live() bool { return sc == nil || !sc.dead && sc.outer.live() }
 
 // addGraph defines all values before it adds a node, so the order of the nodes does not matter.
 func (s *solver) addGraph(g *ir.Graph, outer *scope, owner *site) *scope {
-	sc := &scope{graph: g, outer: outer, owner: owner, values: make(map[string]*value, len(g.Nodes)), sites: make([]site, len(g.Nodes))}
+	sc := &scope{graph: g, outer: outer, owner: owner, values: make(map[string]*value, g.CountDefined()), sites: make([]site, len(g.Nodes))}
 	s.scopes = append(s.scopes, sc)
 	for name := range g.Defined() {
 		sc.define(name)

@@ -76,7 +76,7 @@ func Solve(g *ir.Graph, o Options) (map[string]ir.Type, error) {
 }
 
 func (sc *scope) stamp() {
-	values := make([]ir.ValueInfo, 0, len(sc.sites))
+	values := make([]ir.ValueInfo, 0, len(sc.ordered))
 	for i := range sc.sites {
 		for _, v := range sc.sites[i].out {
 			if v != nil && v.typ.Kind != ir.KindAny {
