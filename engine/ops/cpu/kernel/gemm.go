@@ -95,7 +95,7 @@ func (p *Product) finish() {
 // mostly empty.
 func (p *Product) suitsDots() bool {
 	const termsPerRow = 6
-	if p.A.ColStride != 1 || p.B.RowStride != 1 || p.B.ColStride > math.MaxInt32/dotColumns || p.K < 2*active.lanes {
+	if p.A.ColStride != 1 || p.B.RowStride != 1 || p.B.ColStride > math.MaxInt32/dotBlock || p.K < 2*active.lanes {
 		return false
 	}
 	return p.N <= dotColumns || p.M <= thinRows && p.M*termsPerRow <= p.K && p.K <= residentSize/p.M
@@ -120,11 +120,11 @@ func (p *productJob) run() {
 func (p *Product) byDots(w *workspace) {
 	p.start()
 	d := dotting{m: p.M, a: p.A, c: p.C, length: p.K, runs: 1}
-	for j := 0; j < p.N; j += dotColumns {
+	for j := 0; j < p.N; j += dotBlock {
 		d.b, d.c.Data = p.B.from(0, j), p.C.from(0, j)
-		d.rows = w.evenly(min(dotColumns, p.N-j), p.B.ColStride)
+		d.rows = w.evenly(min(dotBlock, p.N-j), p.B.ColStride)
 		if p.B.ColStride == p.K {
-			w.ahead.expect(block(d.b, 1, dotColumns*p.K), nil, float32(p.M*dotColumns*p.K))
+			w.ahead.expect(block(d.b, 1, dotBlock*p.K), nil, float32(p.M*p.K)*dotBlock)
 		}
 		w.dotProducts(&d)
 	}

@@ -12,6 +12,8 @@ const (
 	operandBlock = 48 << 10
 	// thinRows is the most rows of A for which reading B where it lies beats packing it.
 	thinRows = 48
+	// dotBlock is how many columns of B a few rows of A meet while they are in the nearest cache.
+	dotBlock = 6 * dotColumns
 	// dotLength is how long a block of dot products should run to pay for adding up its lanes.
 	dotLength = 1024
 	// residentSize is the most that such blocks should read again and again.
