@@ -1,0 +1,223 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"bbnode/engine"
+	"bbnode/ir"
+	"bbnode/node/admin"
+	"bbnode/node/p2p"
+	"bbnode/store"
+	"bbnode/wire"
+)
+
+// session runs one generation of the job. A relay's has no driver and no wire.
+type session struct {
+	*prepared
+	node       *Node
+	swarm      *place
+	generation uint64
+
+	driver   *driver
+	wire     *wire.Wire
+	recorder *recorder
+	calls    calls
+	// begin starts the engine, once the node has its first view.
+	begin func()
+	close func() error
+
+	mu    sync.Mutex
+	phase phase
+}
+
+// phase is what the swarm and the journal were last told.
+type phase struct {
+	state string
+	round int64
+	err   error
+	// hasRun keeps the steady change between waiting and running out of the journal.
+	hasRun bool
+}
+
+// launch begins the session of a job that is saved, from a checkpoint or from the start.
+func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error {
+	f, swarm := n.folder.Load(), n.place.Load()
+	incarnation, err := f.NextIncarnation()
+	if err != nil {
+		return err
+	}
+	e, err := p.newEngine(swarm.ID(), incarnation, signed.Generation, from)
+	if err != nil {
+		return err
+	}
+	s := &session{prepared: p, node: n, swarm: swarm, generation: signed.Generation}
+	s.begin, s.close = sync.OnceFunc(s.start), sync.OnceValue(s.release)
+	status := engine.Status{State: admin.Running}
+	if e != nil {
+		s.driver = newDriver(e, s.carryOut)
+		status = s.driver.status()
+		if err := s.openWire(); err != nil {
+			return err
+		}
+	}
+	s.recorder = newRecorder(f.Store, n.options.CheckpointEvery, from, s.saved)
+	n.session.Store(s)
+	n.journal.add(admin.Event{Kind: EventJob, Text: fmt.Sprintf("%s runs the program %s as a %s (job %.12s, generation %d)",
+		swarm.name, p.job.Compiled.Name, swarm.class, signed.Digest, signed.Generation)})
+	s.observe(status)
+	return swarm.Run(signed, p.job.Compiled.EdgeHash(), incarnation)
+}
+
+func (s *session) openWire() (err error) {
+	d := s.driver
+	d.mu.Lock() // the first message must find s.wire set
+	defer d.mu.Unlock()
+	s.wire, err = wire.New(wire.Config{
+		Host: s.swarm.Host(), Class: s.swarm.class, Edges: s.job.Compiled.Edges,
+		SpoolDir: filepath.Join(s.node.options.State, "spool"),
+		ClassOf: func(id peer.ID) (string, bool) {
+			class, err := s.swarm.ClassOf(d.ctx, id)
+			return class, err == nil
+		},
+		Deliver: func(from ir.PeerID, m *ir.Message) {
+			d.do(func(e *engine.Engine, now time.Duration) { e.Deliver(now, from, m) })
+		},
+		Reconnected: func(id ir.PeerID) {
+			d.do(func(e *engine.Engine, now time.Duration) { e.Reconnected(now, id) })
+		},
+		SendFailed: func(to ir.PeerID, m *ir.Message, err error) {
+			d.do(func(e *engine.Engine, now time.Duration) { e.SendFailed(now, to, m, err) })
+		},
+		Misbehaved: func(who ir.PeerID, reason error) {
+			if id, err := peer.Decode(string(who)); err == nil {
+				s.swarm.CutOff(id, reason)
+			}
+		},
+	})
+	return err
+}
+
+func (s *session) start() {
+	if s.driver == nil {
+		return
+	}
+	s.refreshView()
+	s.recorder.startClock()
+	s.driver.do((*engine.Engine).Start)
+}
+
+func (s *session) refreshView() {
+	if s.driver != nil {
+		view := s.swarm.View()
+		s.driver.do(func(e *engine.Engine, now time.Duration) { e.SetView(now, view) })
+	}
+}
+
+// carryOut runs under the driver's lock, so that messages leave in the order they were made.
+// Nothing that it calls blocks.
+func (s *session) carryOut(effects engine.Effects, status engine.Status) {
+	if len(effects.Send) > 0 {
+		batch := make([]wire.Outgoing, len(effects.Send))
+		for i, out := range effects.Send {
+			batch[i] = wire.Outgoing(out)
+		}
+		s.wire.SendAll(batch)
+	}
+	for _, m := range effects.Consumed {
+		s.wire.Release(m)
+	}
+	for _, event := range effects.Events {
+		s.node.journal.add(eventOf(event))
+	}
+	for _, end := range effects.Rounds {
+		s.recorder.endRound(end)
+		s.node.journal.add(admin.Event{Kind: EventRound, Text: fmt.Sprintf("finished round %d", end.Round), Round: end.Round, Metrics: finite(end.Metrics)})
+	}
+	for _, c := range effects.Checkpoints {
+		stamped := store.Checkpoint(*c)
+		stamped.Engine = stamp(c.Engine, s.generation)
+		s.recorder.submit(&stamped)
+	}
+	for _, answer := range effects.Answers {
+		s.calls.answer(answer)
+	}
+	s.observe(status)
+}
+
+// saved hears of each checkpoint that is on disk, and of the first failure in a row.
+func (s *session) saved(c *store.Checkpoint, err error) {
+	if err != nil {
+		s.node.journal.add(admin.Event{Kind: EventStore, Text: saveWarning(err), Warning: true})
+		return
+	}
+	s.driver.do(func(e *engine.Engine, now time.Duration) { e.Saved(now, c.ID) })
+}
+
+// observe passes a change of state or round on. The state failed is final.
+func (s *session) observe(status engine.Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.phase
+	if before.err != nil || status.State == before.state && status.Round == before.round {
+		return
+	}
+	s.phase = phase{status.State, status.Round, status.Err, before.hasRun || status.State == admin.Running}
+	s.swarm.SetProgress(status.Round, status.State)
+	if status.State == before.state {
+		return
+	}
+	switch {
+	case status.Err != nil:
+		s.node.journal.add(admin.Event{Kind: EventState, Text: "failed: " + status.Err.Error(), Warning: true})
+	case status.State == admin.Done || !before.hasRun:
+		s.node.journal.add(admin.Event{Kind: EventState, Text: status.State})
+	}
+	s.node.changed.raise()
+}
+
+func (s *session) current() phase {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.phase
+}
+
+func (s *session) state() string  { return s.current().state }
+func (s *session) failure() error { return s.current().err }
+
+// fail ends the session's work for a cause that the engine does not know of.
+func (s *session) fail(cause error) {
+	if s.driver != nil {
+		s.driver.halt()
+	}
+	s.observe(engine.Status{State: admin.Failed, Round: s.current().round, Err: cause})
+}
+
+// halt abandons the current round, and lets what has been sent arrive.
+func (s *session) halt() {
+	if s.driver == nil || s.driver.ctx.Err() != nil {
+		return
+	}
+	s.driver.halt()
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	_ = s.wire.Flush(ctx) // a peer that misses a message copes as with any other loss
+}
+
+// release writes the last checkpoint and closes the parts of a halted session.
+func (s *session) release() error {
+	if s.driver == nil {
+		return s.recorder.Close()
+	}
+	err := errors.Join(s.wire.Close(), s.recorder.Close())
+	if s.driver.drain() { // an execution that is still running may be using the slots
+		err = errors.Join(err, s.slots.Close())
+	}
+	return err
+}
