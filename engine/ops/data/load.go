@@ -28,7 +28,7 @@ type loader struct {
 	threads        int
 	shared         bool // no other site has files of its own
 	labelsOptional bool
-	byClass        bool // the split needs the labels
+	byClass        bool // the labels are needed even if no model takes them
 }
 
 func (l *loader) wantsLabels() bool { return l.labelled || l.byClass }

@@ -109,10 +109,13 @@ func (l layout) usualWidth() int {
 
 // rank orders the readings of one table: the greater, the likelier.
 func (l layout) rank() []int {
-	several := min(l.usualWidth(), 2)
-	if l.header < 0 {
-		return []int{0, 0, several}
+	var header headRow
+	if l.header >= 0 {
+		header = l.rows[l.header]
 	}
-	header := l.rows[l.header]
-	return []int{header.wanted, min(header.cells, several) / 2, several}
+	numbers, several := 0, min(l.usualWidth(), 2)
+	for _, row := range l.rows {
+		numbers += row.numbers
+	}
+	return []int{header.wanted, numbers, min(header.cells, several) / 2, several}
 }

@@ -155,12 +155,13 @@ func (t *parquetTable) Next() error {
 	return nil
 }
 
-var errColumnType = errors.New("holds dates, lists or the like; bbnode reads columns of plain numbers and text")
+// ErrColumnType is the cause of an error for a column that holds neither numbers nor text.
+var ErrColumnType = errors.New("holds dates, lists or the like; bbnode reads columns of plain numbers and text")
 
 func (t *parquetTable) value(column int) (parquet.Value, error) {
 	c := &t.columns[column]
 	if !c.usable {
-		return parquet.Value{}, fmt.Errorf("the column %s %w", Quote(t.names[column]), errColumnType)
+		return parquet.Value{}, fmt.Errorf("the column %s %w", Quote(t.names[column]), ErrColumnType)
 	}
 	for t.inGroup > c.first+int64(len(c.window)) {
 		if err := t.slide(c, column); err != nil {
