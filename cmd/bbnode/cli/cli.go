@@ -64,6 +64,7 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer, comp
 func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
 		a.localCommand(),
+		a.initCommand(),
 		a.compileCommand(),
 		a.runCommand(),
 		a.inviteCommand(),
