@@ -71,47 +71,39 @@ func BenchmarkRoundTrip(b *testing.B) {
 	b.Run("wire", func(b *testing.B) { wired(b, 64, 64) })
 }
 
-// BenchmarkSmallSends moves 1,000 fills of 64 bytes in each turn.
+// BenchmarkSmallSends moves 10,000 messages of 64 bytes in each turn, with a call of Send for each.
+// All three use the same code: "back to back" differs only in the limit on an envelope's messages,
+// and "in turn" also lets each arrive before the next is sent.
 func BenchmarkSmallSends(b *testing.B) {
-	const count = 1000
-	m := message(edgeVector, 1, 64)
-	arrived := make(chan *ir.Message, count) // those that were waited for
-	run := func(name string, prepare func(from, to *node) (send func())) {
+	const count = 10_000
+	run := func(name string, batch int, inFlight uint64) {
 		b.Run(name, func(b *testing.B) {
-			from, to := newNode(b), newNode(b)
-			send := prepare(from, to)
-			for b.Loop() {
-				for range count {
-					send()
+			arrived := make(chan struct{}, 1)
+			var to *node
+			to = newNode(b, func(c *Config) {
+				c.Deliver = func(_ ir.PeerID, m *ir.Message) {
+					if to.Release(m); m.Sequence%inFlight == 0 {
+						arrived <- struct{}{}
+					}
 				}
-				for range count {
-					select {
-					case m := <-to.delivered:
-						to.Release(m)
-					case m := <-arrived:
-						to.Release(m)
+			})
+			from := newNode(b, limits(Limits{Batch: batch}))
+			peers, fills, messages := from.to(to), message(edgeVector, 1, 64).Fills, make([]ir.Message, count)
+			var sequence uint64
+			for b.Loop() {
+				for i := range messages {
+					sequence++
+					messages[i] = ir.Message{Sequence: sequence, Fills: fills}
+					if from.Send(peers, &messages[i]); sequence%inFlight == 0 {
+						<-arrived
 					}
 				}
 			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(sequence), "ns/message")
 			b.ReportMetric(float64(to.Stats().FillsReceived)/float64(to.Stats().EnvelopesReceived), "fills/envelope")
 		})
 	}
-	run("batched", func(from, to *node) func() {
-		peers := from.to(to)
-		return func() { from.Send(peers, m) }
-	})
-	run("an envelope each, in turn", func(from, to *node) func() {
-		peers := from.to(to)
-		return func() {
-			from.Send(peers, m)
-			arrived <- <-to.delivered
-		}
-	})
-	run("an envelope each, back to back", func(_, to *node) func() {
-		stream := rawStream(b, to, 0)
-		return func() {
-			_, err := stream.Write(envelope(b, m))
-			check(b, err)
-		}
-	})
+	run("batched", 0, count)
+	run("an envelope each, back to back", 1, count)
+	run("an envelope each, in turn", 1, 1)
 }

@@ -29,7 +29,11 @@ func envelope(t testing.TB, m *ir.Message) []byte {
 }
 
 // forged is an envelope that no sender of ours would write.
-func forged(m *wirepb.Message, payload ...byte) []byte {
+func forged(form *wirepb.Form, payload ...byte) []byte {
+	return framed(&wirepb.Message{Form: form}, payload...)
+}
+
+func framed(m *wirepb.Message, payload ...byte) []byte {
 	header, _ := proto.Marshal(&wirepb.Header{Messages: []*wirepb.Message{m}})
 	return frame(header, payload)
 }
@@ -69,15 +73,15 @@ type forgery struct {
 // payload that they claim: it must not be waited for.
 func forgeries() map[string]forgery {
 	on := func(edge uint32, values *pack.Layout) []byte {
-		return forged(&wirepb.Message{Edges: []uint32{edge}, Values: values})
+		return forged(&wirepb.Form{Edges: []uint32{edge}, Values: values})
 	}
 	return map[string]forgery{
 		"header has more":  {0, bytes.Repeat([]byte{0xff}, 100)},
 		"cannot be read":   {0, frame([]byte("garbage"))},
-		"unknown kind":     {laneAnswer, forged(&wirepb.Message{Kind: 256})},
-		"reason":           {laneAnswer, forged(&wirepb.Message{Kind: 3, Reason: make([]byte, maxReason+1)})},
-		"has 100 fills":    {0, forged(&wirepb.Message{Edges: make([]uint32, 100)})},
-		"twice":            {0, forged(&wirepb.Message{Edges: []uint32{edgeTrigger, edgeTrigger}})},
+		"unknown kind":     {laneAnswer, forged(&wirepb.Form{Kind: 256})},
+		"reason":           {laneAnswer, framed(&wirepb.Message{Form: &wirepb.Form{Kind: 3}, Reason: make([]byte, maxReason+1)})},
+		"has 100 fills":    {0, forged(&wirepb.Form{Edges: make([]uint32, 100)})},
+		"twice":            {0, forged(&wirepb.Form{Edges: []uint32{edgeTrigger, edgeTrigger}})},
 		"no edge 99":       {0, on(99, claim(tensor.F32, 1))},
 		"not from peer":    {0, on(edgeServer, claim(tensor.F32, 1))},
 		"is for a reply":   {0, on(edgeReply, claim(tensor.F32, 1))},
@@ -88,7 +92,7 @@ func forgeries() map[string]forgery {
 		"not a bundle":     {0, on(edgeVector, &pack.Layout{Words: []uint64{2}})},
 		"wrong lane":       {0, on(edgeVector, claim(tensor.F32, maxSmall))},
 		"limit is 1048576": {laneLarge, on(edgeVector, claim(tensor.F32, 1<<28))},
-		"other than 0":     {0, forged(&wirepb.Message{Edges: []uint32{edgeFlags}, Values: claim(tensor.Bool, 1)}, 2)},
+		"other than 0":     {0, forged(&wirepb.Form{Edges: []uint32{edgeFlags}, Values: claim(tensor.Bool, 1)}, 2)},
 	}
 }
 
@@ -98,6 +102,35 @@ func TestForgeriesAreRefused(t *testing.T) {
 		if messages != nil || !errors.As(err, new(violation)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, %v; want a violation with %q", messages, err, want)
 		}
+	}
+}
+
+func TestHeadersAreThoseOfTheSchema(t *testing.T) {
+	m := &ir.Message{
+		Kind: ir.MessageRefusal, Incarnation: 1 << 40, Sequence: 2, Request: ir.RequestID{Incarnation: 3, Sequence: 4},
+		Timeout: -5, Floor: 6, Reason: "why",
+	}
+	want := framed(&wirepb.Message{
+		Form: &wirepb.Form{Kind: 3}, Incarnation: 1 << 40, Sequence: 2, RequestIncarnation: 3, RequestSequence: 4,
+		Timeout: -5, Floor: 6, Reason: []byte("why"),
+	})
+	if got := envelope(t, m); !bytes.Equal(got, want) {
+		t.Errorf("wrote %x, want %x", got, want)
+	}
+	if got, err := decodeAll(want, laneAnswer); !reflect.DeepEqual(got, []*ir.Message{m}) {
+		t.Errorf("read %+v, %v", got, err)
+	}
+}
+
+func TestMoreFormsThanAreRememberedCross(t *testing.T) {
+	var data []byte
+	var want []*ir.Message
+	for i := range 8 * maxKeptForms {
+		want = append(want, message(edgeVector, uint64(i), 4*(i/2%(2*maxKeptForms))))
+		data = append(data, envelope(t, want[i])...)
+	}
+	if got, err := decodeAll(data, 0); !reflect.DeepEqual(got, want) {
+		t.Errorf("%d of %d came, or others: %v", len(got), len(want), err)
 	}
 }
 

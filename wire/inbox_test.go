@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"bbnode/ir"
 )
 
@@ -15,6 +17,12 @@ func (b *budget) inUse() (arriving, held int64, waiting int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.arriving, b.held, len(b.line)
+}
+
+func (n *node) smallBudget(from peer.ID) *budget {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.links[ir.PeerID(from.String())].in[0].budget
 }
 
 func (n *node) spoolFiles() int {
@@ -85,17 +93,13 @@ func TestAStalledSenderLosesItsMemory(t *testing.T) {
 	})
 }
 
-func TestAFloodHoldsUpOnlyItsSender(t *testing.T) {
+func TestASenderThatIsTooFastHoldsUpOnlyItself(t *testing.T) {
 	server, client := newNode(t), newNode(t)
-	flood, data := rawStream(t, server, 0), envelope(t, message(edgeVector, 1, 4000))
+	flood, data := rawStream(t, server, 0), envelope(t, message(edgeRequest, 1, 4000))
 	go func() {
-		for err := error(nil); err == nil; {
-			_, err = flood.Write(data)
-		}
+		_, _ = flood.Write(bytes.Repeat(data, 2*smallMemory/len(data)))
 	}()
-	server.mu.Lock()
-	budget := server.links[ir.PeerID(flood.Conn().LocalPeer().String())].in[0].budget
-	server.mu.Unlock()
+	budget := server.smallBudget(flood.Conn().LocalPeer())
 	eventually(t, "the flood was stopped", func() bool { _, _, waiting := budget.inUse(); return waiting == 1 })
 	if got := len(server.delivered); got*4000 > smallMemory {
 		t.Errorf("%d messages were let in", got)

@@ -18,6 +18,8 @@ type Limits struct {
 	// Queue is the bytes that may wait to be sent on one large lane to one peer: 256 MiB. A small
 	// lane has a sixteenth of that. An empty queue takes any message.
 	Queue int64
+	// Batch is the most messages in one envelope: 16,384.
+	Batch int
 	// Patience is how long an arriving message waits for memory before it goes to disk: 1 s.
 	Patience time.Duration
 	// Connect is how long a peer may be unreachable before what is queued for it fails: 30 s.
@@ -33,6 +35,7 @@ func (l Limits) withDefaults() Limits {
 		Memory:   cmp.Or(l.Memory, 128<<20),
 		Spool:    cmp.Or(l.Spool, 8<<30),
 		Queue:    cmp.Or(l.Queue, 256<<20),
+		Batch:    cmp.Or(l.Batch, window),
 		Patience: cmp.Or(l.Patience, time.Second),
 		Connect:  cmp.Or(l.Connect, 30*time.Second),
 		Stall:    cmp.Or(l.Stall, 2*time.Minute),
@@ -44,6 +47,9 @@ const (
 	maxHeader = 1 << 20  // bytes in an envelope's header
 	maxSmall  = 64 << 10 // bytes in a message of a small lane, its header included
 	maxReason = 4 << 10  // bytes in the reason of a refusal; a longer one is cut
+
+	window     = 1 << 14 // messages that a lane may carry before its sender waits for an acknowledgement
+	maxRepeats = 1 << 10 // sends and cancellations on one stream whose sequence numbers do not rise
 )
 
 // The limits that are each node's own.
@@ -54,9 +60,12 @@ const (
 	chunk       = 1 << 20  // progress is noted after this many bytes
 	maxGarbage  = 64 << 20 // bytes of released messages that may await collection
 
+	maxKeptForms = 32  // checked forms that a stream remembers
+	maxKeptForm  = 256 // bytes in one of them
+
 	minBackoff = 20 * time.Millisecond
 	maxBackoff = 2 * time.Second
 )
 
 // cost is about the memory that a decoded message takes: a word of its header becomes a part of a value.
-func cost(header int, payload int64) int64 { return 128 + 8*int64(header) + payload }
+func cost(header int, payload int64) int64 { return 256 + 8*int64(header) + payload }

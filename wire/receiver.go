@@ -91,9 +91,10 @@ func (r *receiver) serve(stream network.Stream, class string) error {
 		r: bufio.NewReader(stream), lane: r.lane, edges: config.Edges,
 		from: class, to: config.Class, limit: config.Limits.Message,
 	}
+	var flood floodWatch
 	err := acknowledge(stream)
 	for err == nil {
-		err = r.readEnvelope(ctx, stream, d)
+		err = r.readEnvelope(ctx, stream, d, &flood)
 	}
 	return err
 }
@@ -103,17 +104,23 @@ func acknowledge(stream io.Writer) error {
 	return err
 }
 
-func (r *receiver) readEnvelope(ctx context.Context, stream network.Stream, d *decoder) error {
+func (r *receiver) readEnvelope(ctx context.Context, stream network.Stream, d *decoder, flood *floodWatch) error {
 	size, err := d.nextEnvelope()
 	if err != nil {
 		return err
 	}
 	if !d.more() {
+		if err := flood.pause(d.r.Buffered()); err != nil {
+			return err
+		}
 		return acknowledge(stream)
 	}
 	r.count(1, 0, int64(size))
 	for d.more() {
 		a, err := d.nextMessage()
+		if err == nil {
+			err = flood.message(a.message)
+		}
 		if err != nil {
 			return err
 		}

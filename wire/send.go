@@ -16,24 +16,28 @@ type Outgoing struct {
 	Message *ir.Message
 }
 
+// usualBatch is the number of messages for which a call has room on its stack.
+const usualBatch = 4
+
 // Send is [Wire.SendAll] for messages that all go to the same peers.
 func (w *Wire) Send(to ir.Peers, messages ...*ir.Message) {
-	batch := make([]Outgoing, len(messages))
-	for i, m := range messages {
-		batch[i] = Outgoing{to, m}
+	batch := make([]Outgoing, 0, usualBatch)
+	for _, m := range messages {
+		batch = append(batch, Outgoing{to, m})
 	}
 	w.SendAll(batch)
 }
 
 // SendAll queues messages, and never blocks. They are queued at one stroke, so those for one lane of
 // one peer share an envelope. Each is encoded once, and its tensors are written from where they are.
-// A large request or reply that is still queued for a peer is not queued for it again.
+// A large request or reply that is still queued for a peer is not queued for it again. Sends
+// and cancellations must have rising sequence numbers: a peer takes repeated ones for a flood.
 func (w *Wire) SendAll(batch []Outgoing) {
 	type encoded struct {
 		*parcel
 		err error
 	}
-	parcels := make([]encoded, 0, len(batch))
+	parcels := make([]encoded, 0, usualBatch)
 	for _, out := range batch {
 		p, err := encode(out.Message, w.config.Edges, w.config.Limits.Message)
 		parcels = append(parcels, encoded{p, err})

@@ -27,9 +27,8 @@ type sender struct {
 
 	// The rest is guarded by wire.mu.
 	queue   []item
-	queued  int64          // the cost of the queue
-	writing []item         // the envelope under way
-	flushes []chan<- error // written, but not yet acknowledged
+	queued  int64  // the cost of the queue
+	writing []item // the envelope under way
 	running bool
 	open    bool // it has a stream
 	// owed is set while the stream, or one that broke, has carried what a peer waits for. Only then
@@ -65,8 +64,15 @@ func (s *sender) fail(it item, err error) {
 	if it.parcel != nil {
 		s.wire.fail(s.link.id, it.message, err)
 	} else {
-		it.flushed <- fmt.Errorf("cannot confirm what reached %s: %w", s.link.id, err)
+		s.confirmed(it.flushed, err)
 	}
+}
+
+func (s *sender) confirmed(flush chan<- error, err error) {
+	if err != nil {
+		err = fmt.Errorf("cannot confirm what reached %s: %w", s.link.id, err)
+	}
+	flush <- err
 }
 
 func signal(c chan<- struct{}) {
@@ -185,9 +191,6 @@ func (s *sender) streamBroke(err error) {
 			s.queued += it.cost()
 		}
 	}
-	for _, flushed := range s.flushes {
-		s.fail(item{flushed: flushed}, err)
-	}
-	s.queue, s.writing, s.flushes = append(again, s.queue...), nil, nil
+	s.queue, s.writing = append(again, s.queue...), nil
 	s.open, s.link.lost = false, true
 }

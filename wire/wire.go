@@ -7,7 +7,9 @@
 // and large messages travel apart, and so do answers (replies, refusals, cancellations) and the
 // rest. Messages of one lane keep their order. A stream begins with the sender's byte for the lane,
 // which the receiver acknowledges if the sender is a member. After that the receiver writes only to
-// acknowledge an empty envelope, which is how a flush learns that all before it has arrived.
+// acknowledge an empty envelope, which is how a sender learns that all before it has arrived. It
+// asks at a flush and after each window of messages, and writes nothing until it has the answer. A
+// peer that goes on regardless is flooding.
 //
 // A message that a broken stream has cut short is written again, so it may arrive twice. One that was
 // written whole may be lost with its stream; [Config.Reconnected] tells of that.
@@ -63,7 +65,7 @@ type Config struct {
 	Reconnected func(ir.PeerID)
 	// SendFailed says that a message will not be written to the peer.
 	SendFailed func(to ir.PeerID, m *ir.Message, err error)
-	// Misbehaved says that the peer broke the protocol or never reads. Its stream has been reset.
+	// Misbehaved says that the peer broke the protocol, floods or never reads. Its stream has been reset.
 	Misbehaved func(ir.PeerID, error)
 }
 

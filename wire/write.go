@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p/core/network"
 )
@@ -22,80 +23,101 @@ func (s *sender) serve(stream network.Stream) error {
 	defer context.AfterFunc(s.link.ctx, reset)()
 
 	var readErr error
-	broken := make(chan struct{})
+	acknowledged, broken := make(chan struct{}, 1), make(chan struct{})
+	var asked atomic.Bool
 	go func() {
 		defer close(broken)
-		readErr = s.readAcknowledgements(stream)
+		readErr = s.readAcknowledgements(stream, &asked, acknowledged)
 		reset()
 	}()
 	defer func() { <-broken }()
 	defer reset()
 
-	for {
-		items, ok := s.take()
-		if ok {
+	// confirm waits until the peer has taken in all that was written.
+	confirm := func() error {
+		asked.Store(true)
+		s.progress.begin(0)
+		defer s.progress.end()
+		if _, err := stream.Write([]byte{0}); err != nil {
+			return err
+		}
+		select {
+		case <-acknowledged:
+			return nil
+		case <-broken:
+			if len(acknowledged) > 0 {
+				return nil
+			}
+			return readErr
+		}
+	}
+	for room := window; ; {
+		items, flush := s.take(min(room, s.wire.config.Limits.Batch))
+		switch {
+		case len(items) > 0:
 			if err := s.write(stream, items); err != nil {
 				return err
 			}
-			continue
-		}
-		select {
-		case <-s.wake:
-		case <-broken:
-			return readErr
+			room -= len(items)
+		case flush != nil || room == 0:
+			err := confirm()
+			if flush != nil {
+				s.confirmed(flush, err)
+			}
+			if room = window; err != nil {
+				return err
+			}
+		default:
+			select {
+			case <-s.wake:
+			case <-broken:
+				return readErr
+			}
 		}
 	}
 }
 
 // readAcknowledgements also notices at once when an idle stream breaks.
-func (s *sender) readAcknowledgements(stream io.Reader) error {
+func (s *sender) readAcknowledgements(stream io.Reader, asked *atomic.Bool, acknowledged chan<- struct{}) error {
 	for ack := make([]byte, 1); ; {
 		if _, err := io.ReadFull(stream, ack); err != nil {
 			return err
 		}
-		s.wire.mu.Lock()
-		expected := len(s.flushes) > 0
-		if expected {
-			s.flushes[0] <- nil
-			s.flushes = s.flushes[1:]
-		}
-		s.wire.mu.Unlock()
-		if !expected {
+		if !asked.Swap(false) {
 			err := errors.New("it acknowledged an envelope that was never sent")
 			s.wire.misbehaved(s.link.id, err)
 			return err
 		}
+		signal(acknowledged)
 	}
 }
 
-// take ends the envelope that was under way, and chooses the next: none for an empty queue, and an
-// empty one for a flush.
-func (s *sender) take() (items []item, ok bool) {
+// take ends the envelope that was under way, and chooses what is next in the queue: up to limit
+// messages, or a flush.
+func (s *sender) take(limit int) (items []item, flush chan<- error) {
 	s.wire.mu.Lock()
 	defer s.wire.mu.Unlock()
+	clear(s.writing) // the queue's array must not keep what was sent
 	s.writing = nil
 	if len(s.queue) == 0 {
-		s.queue = nil // its array still points to what was sent
-		return nil, false
+		return nil, nil
 	}
 	if first := s.queue[0]; first.parcel == nil {
-		s.flushes, s.queue = append(s.flushes, first.flushed), s.queue[1:]
-		return nil, true
+		s.queue = s.queue[1:]
+		return nil, first.flushed
 	}
 	var n, header int
 	var batch int64
 	for _, it := range s.queue {
-		if it.parcel == nil || batch > maxBatch || header+len(it.header) > maxHeader {
+		if it.parcel == nil || n == limit || batch > maxBatch || header+len(it.header) > maxHeader {
 			break
 		}
 		n, header, batch = n+1, header+len(it.header), batch+it.size()
 		s.queued -= it.cost()
 		s.owed = s.owed || awaited(it.message)
 	}
-	s.writing = slices.Clone(s.queue[:n])
-	clear(s.queue[:n])
-	s.queue = s.queue[n:]
-	return s.writing, true
+	s.writing, s.queue = s.queue[:n], s.queue[n:]
+	return s.writing, nil
 }
 
 func (s *sender) write(stream io.Writer, items []item) error {
@@ -131,7 +153,7 @@ func (s *sender) write(stream io.Writer, items []item) error {
 		}
 	}
 	err := w.Flush()
-	if err == nil && len(items) > 0 {
+	if err == nil {
 		size := int64(prefix+header) + payload
 		s.link.counts.sent.add(1, fills, size)
 		s.wire.total.sent.add(1, fills, size)

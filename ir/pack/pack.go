@@ -40,14 +40,19 @@ var (
 // Split gives the layout of v and its payload: one segment for each tensor and string of bytes that
 // is not empty, in order. The segments are v's own memory.
 func Split(v ir.Value) (*Layout, [][]byte, error) {
-	s := splitter{layout: &Layout{Words: make([]uint64, 0, 8)}}
-	if err := s.value(v, 0); err != nil {
+	s := splitter{layout: new(Layout)}
+	if err := s.finish(s.value(v, 0)); err != nil {
 		return nil, nil, err
 	}
-	if s.parts > MaxParts {
-		return nil, nil, errParts
-	}
 	return s.layout, s.segments, nil
+}
+
+// SplitBundle is [Split] in memory that is used again: it overwrites l, and appends to segments.
+func (l *Layout) SplitBundle(segments [][]byte, b ir.Bundle) ([][]byte, error) {
+	l.Words, l.Names = l.Words[:0], l.Names[:0]
+	s := splitter{layout: l, segments: segments}
+	err := s.finish(s.bundle(b, 0))
+	return s.segments, err
 }
 
 type splitter struct {
@@ -79,15 +84,7 @@ func (s *splitter) value(v ir.Value, depth int) error {
 		s.words(tagBytes, uint64(len(v)))
 		s.segment(v)
 	case ir.Bundle:
-		if depth == MaxDepth {
-			return errDepth
-		}
-		s.list(tagBundle, len(v))
-		for _, part := range v {
-			if err := s.value(part, depth+1); err != nil {
-				return err
-			}
-		}
+		return s.bundle(v, depth)
 	case ir.Params:
 		s.list(tagParams, len(v))
 		for _, param := range v {
@@ -101,6 +98,26 @@ func (s *splitter) value(v ir.Value, depth int) error {
 		return fmt.Errorf("a Go %T is not a value that can be sent or saved", v)
 	}
 	return nil
+}
+
+func (s *splitter) bundle(b ir.Bundle, depth int) error {
+	if depth == MaxDepth {
+		return errDepth
+	}
+	s.list(tagBundle, len(b))
+	for _, part := range b {
+		if err := s.value(part, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) finish(err error) error {
+	if err == nil && s.parts > MaxParts {
+		return errParts
+	}
+	return err
 }
 
 func (s *splitter) tensor(t *tensor.Tensor) error {

@@ -39,6 +39,14 @@ func (l *Layout) Read(r io.Reader) (ir.Value, error) {
 	return v, nil
 }
 
+// ReadBundle is [Layout.Read] for a layout that is known to be a bundle's. It appends the parts to dst.
+func (l *Layout) ReadBundle(dst ir.Bundle, r io.Reader) (ir.Bundle, error) {
+	p := parser{words: l.GetWords(), names: l.GetNames(), payload: r}
+	p.word()
+	dst = p.readParts(dst, 0)
+	return dst, p.err
+}
+
 // parser walks a layout. Without a payload it works out the type; with one, the value. After its
 // first error every word is 0, which ends the walk.
 type parser struct {
@@ -92,11 +100,17 @@ func (p *parser) bundle(depth int) (ir.Type, ir.Value) {
 		}
 		return ir.Type{Kind: ir.KindBundle, Fields: fields}, nil
 	}
-	bundle := make(ir.Bundle, p.count())
-	for i := range bundle {
-		_, bundle[i] = p.value(depth + 1)
+	return ir.Type{}, p.readParts(ir.Bundle{}, depth)
+}
+
+func (p *parser) readParts(dst ir.Bundle, depth int) ir.Bundle {
+	count := p.count()
+	dst = slices.Grow(dst, count)
+	for range count {
+		_, part := p.value(depth + 1)
+		dst = append(dst, part)
 	}
-	return ir.Type{}, bundle
+	return dst
 }
 
 func (p *parser) params() (ir.Type, ir.Value) {

@@ -70,19 +70,15 @@ func (x *Header) GetMessages() []*Message {
 // Message is an ir.Message without its payload.
 type Message struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
-	Kind               uint32                 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Form               *Form                  `protobuf:"bytes,1,opt,name=form,proto3" json:"form,omitempty"`
 	Incarnation        uint64                 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Sequence           uint64                 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	RequestIncarnation uint64                 `protobuf:"varint,4,opt,name=request_incarnation,json=requestIncarnation,proto3" json:"request_incarnation,omitempty"`
 	RequestSequence    uint64                 `protobuf:"varint,5,opt,name=request_sequence,json=requestSequence,proto3" json:"request_sequence,omitempty"`
 	// In nanoseconds.
-	Timeout int64  `protobuf:"varint,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	Floor   uint64 `protobuf:"varint,7,opt,name=floor,proto3" json:"floor,omitempty"`
-	Reason  []byte `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
-	// The edge of each fill.
-	Edges []uint32 `protobuf:"varint,9,rep,packed,name=edges,proto3" json:"edges,omitempty"`
-	// A bundle of the fills' values, but for those on trigger_only edges. Absent if there are none.
-	Values        *pack.Layout `protobuf:"bytes,10,opt,name=values,proto3" json:"values,omitempty"`
+	Timeout       int64  `protobuf:"varint,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Floor         uint64 `protobuf:"varint,7,opt,name=floor,proto3" json:"floor,omitempty"`
+	Reason        []byte `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -117,11 +113,11 @@ func (*Message) Descriptor() ([]byte, []int) {
 	return file_wire_internal_wirepb_wire_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Message) GetKind() uint32 {
+func (x *Message) GetForm() *Form {
 	if x != nil {
-		return x.Kind
+		return x.Form
 	}
-	return 0
+	return nil
 }
 
 func (x *Message) GetIncarnation() uint64 {
@@ -173,14 +169,63 @@ func (x *Message) GetReason() []byte {
 	return nil
 }
 
-func (x *Message) GetEdges() []uint32 {
+// Form is the part of a message that a receiver checks against the program. A program has few.
+type Form struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  uint32                 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The edge of each fill.
+	Edges []uint32 `protobuf:"varint,2,rep,packed,name=edges,proto3" json:"edges,omitempty"`
+	// A bundle of the fills' values, but for those on trigger_only edges. Absent if there are none.
+	Values        *pack.Layout `protobuf:"bytes,3,opt,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Form) Reset() {
+	*x = Form{}
+	mi := &file_wire_internal_wirepb_wire_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Form) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Form) ProtoMessage() {}
+
+func (x *Form) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_internal_wirepb_wire_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Form.ProtoReflect.Descriptor instead.
+func (*Form) Descriptor() ([]byte, []int) {
+	return file_wire_internal_wirepb_wire_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Form) GetKind() uint32 {
+	if x != nil {
+		return x.Kind
+	}
+	return 0
+}
+
+func (x *Form) GetEdges() []uint32 {
 	if x != nil {
 		return x.Edges
 	}
 	return nil
 }
 
-func (x *Message) GetValues() *pack.Layout {
+func (x *Form) GetValues() *pack.Layout {
 	if x != nil {
 		return x.Values
 	}
@@ -193,19 +238,20 @@ const file_wire_internal_wirepb_wire_proto_rawDesc = "" +
 	"\n" +
 	"\x1fwire/internal/wirepb/wire.proto\x12\vbbnode.wire\x1a\x14ir/pack/layout.proto\":\n" +
 	"\x06Header\x120\n" +
-	"\bmessages\x18\x01 \x03(\v2\x14.bbnode.wire.MessageR\bmessages\"\xc2\x02\n" +
-	"\aMessage\x12\x12\n" +
-	"\x04kind\x18\x01 \x01(\rR\x04kind\x12 \n" +
+	"\bmessages\x18\x01 \x03(\v2\x14.bbnode.wire.MessageR\bmessages\"\x92\x02\n" +
+	"\aMessage\x12%\n" +
+	"\x04form\x18\x01 \x01(\v2\x11.bbnode.wire.FormR\x04form\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12/\n" +
 	"\x13request_incarnation\x18\x04 \x01(\x04R\x12requestIncarnation\x12)\n" +
 	"\x10request_sequence\x18\x05 \x01(\x04R\x0frequestSequence\x12\x18\n" +
 	"\atimeout\x18\x06 \x01(\x03R\atimeout\x12\x14\n" +
 	"\x05floor\x18\a \x01(\x04R\x05floor\x12\x16\n" +
-	"\x06reason\x18\b \x01(\fR\x06reason\x12\x14\n" +
-	"\x05edges\x18\t \x03(\rR\x05edges\x12+\n" +
-	"\x06values\x18\n" +
-	" \x01(\v2\x13.bbnode.pack.LayoutR\x06valuesB\x1dZ\x1bbbnode/wire/internal/wirepbb\x06proto3"
+	"\x06reason\x18\b \x01(\fR\x06reason\"]\n" +
+	"\x04Form\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x14\n" +
+	"\x05edges\x18\x02 \x03(\rR\x05edges\x12+\n" +
+	"\x06values\x18\x03 \x01(\v2\x13.bbnode.pack.LayoutR\x06valuesB\x1dZ\x1bbbnode/wire/internal/wirepbb\x06proto3"
 
 var (
 	file_wire_internal_wirepb_wire_proto_rawDescOnce sync.Once
@@ -219,20 +265,22 @@ func file_wire_internal_wirepb_wire_proto_rawDescGZIP() []byte {
 	return file_wire_internal_wirepb_wire_proto_rawDescData
 }
 
-var file_wire_internal_wirepb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_wire_internal_wirepb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_wire_internal_wirepb_wire_proto_goTypes = []any{
 	(*Header)(nil),      // 0: bbnode.wire.Header
 	(*Message)(nil),     // 1: bbnode.wire.Message
-	(*pack.Layout)(nil), // 2: bbnode.pack.Layout
+	(*Form)(nil),        // 2: bbnode.wire.Form
+	(*pack.Layout)(nil), // 3: bbnode.pack.Layout
 }
 var file_wire_internal_wirepb_wire_proto_depIdxs = []int32{
 	1, // 0: bbnode.wire.Header.messages:type_name -> bbnode.wire.Message
-	2, // 1: bbnode.wire.Message.values:type_name -> bbnode.pack.Layout
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 1: bbnode.wire.Message.form:type_name -> bbnode.wire.Form
+	3, // 2: bbnode.wire.Form.values:type_name -> bbnode.pack.Layout
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_wire_internal_wirepb_wire_proto_init() }
@@ -246,7 +294,7 @@ func file_wire_internal_wirepb_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_internal_wirepb_wire_proto_rawDesc), len(file_wire_internal_wirepb_wire_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
