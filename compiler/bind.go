@@ -35,6 +35,8 @@ func bind(u *unit) {
 				}
 			case op.HasEvents() && catalog.Lookup(n.Domain, n.Op) == nil:
 				u.blame(n, "its component declares an output with an Event, but a component's own op cannot wait; use After, Send or Request")
+			case !mayHoldGraphs(n) && n.Subgraphs() != nil:
+				u.blame(n, "it has a graph as an attribute, which only If and Loop may; call a module")
 			case n.Is(ir.DomainWire, "Recv") || isSyscall(n, "Arrive"):
 				u.blame(n, "only the compiler makes this op; use what Send returns")
 			case n != top && (op.HasEvents() || isSyscall(n, "Collect")):

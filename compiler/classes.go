@@ -189,7 +189,9 @@ func (c *classifier) sinkFloating() {
 		}
 		slices.SortFunc(c.runsIn[n], func(a, b *handler) int { return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.index, b.index)) })
 		handlers := slices.Compact(c.runsIn[n])
-		c.runsIn[n] = handlers
+		if c.runsIn[n] = handlers; len(handlers) > 1 {
+			c.checkRepeats(n, handlers)
+		}
 		eachRead(n, func(name string) {
 			if from := c.producer[name]; c.floats[from] {
 				c.runsIn[from] = append(c.runsIn[from], handlers...)
@@ -200,6 +202,28 @@ func (c *classifier) sinkFloating() {
 			c.blame(n, "it follows from no event, so it would be repeated in too many handlers; compute it once, and keep it in a Cell")
 			return
 		}
+	}
+}
+
+// checkRepeats refuses a floating op that would give one value to a handler, and another to a
+// descendant that could as well have read the first: either may have been meant.
+func (c *classifier) checkRepeats(n *ir.Node, handlers []*handler) {
+	varies := false
+	n.Walk(func(n *ir.Node) {
+		varies = varies || catalog.KeptBy(n) != "" || isSyscall(n, "Clock", "Random", "Progress")
+	})
+	if !varies {
+		return
+	}
+	runs := map[*handler]bool{}
+	for _, h := range handlers { // a parent precedes its children
+		for above := h.parent; above != nil; above = above.parent {
+			if runs[above] {
+				c.blame(n, "it would give one value in %v, and another in %v; record it inside On, once for each value that you want", above, h)
+				return
+			}
+		}
+		runs[h] = true
 	}
 }
 

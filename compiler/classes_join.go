@@ -29,7 +29,9 @@ func (c *classifier) placeJoin(n *ir.Node) {
 	for i := range n.Inputs {
 		arrive := newArrive(n, i, n.After)
 		h, one, other := c.meet(arrive)
-		if h == nil {
+		if h == nil && n.Op == "Barrier" { // from the start it would come only once
+			h, arrive.After = c.home[first], []string{first}
+		} else if h == nil {
 			h = c.start(class)
 		} else if other == "" && h.class != class {
 			one, other = first, one

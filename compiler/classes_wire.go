@@ -107,7 +107,7 @@ func (c *classifier) tagPeers(n *ir.Node) {
 // inheritedClass is the one class of all the peers that n reads; empty if there are none or several.
 func (c *classifier) inheritedClass(n *ir.Node) string {
 	var classes []string
-	for i, value := range slices.Concat(n.Inputs, n.Captures()) {
+	for i, value := range append(slices.Clip(n.Inputs), captures(n)...) {
 		if class := c.peerClass[value]; class != "" && !c.takesTrigger(n, i) {
 			classes = append(classes, class)
 		}

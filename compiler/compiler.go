@@ -148,13 +148,23 @@ func (u *unit) text() fmt.Stringer {
 
 // eachRead visits the values that n needs: its inputs, what it waits for, and what its sub-graphs read.
 func eachRead(n *ir.Node, visit func(name string)) {
-	for _, names := range [...][]string{n.Inputs, n.After, n.Captures()} {
+	for _, names := range [...][]string{n.Inputs, n.After, captures(n)} {
 		for _, name := range names {
 			if name != "" {
 				visit(name)
 			}
 		}
 	}
+}
+
+func mayHoldGraphs(n *ir.Node) bool { return n.Is("", "If") || n.Is("", "Loop") }
+
+// captures spares most ops the search of their attributes.
+func captures(n *ir.Node) []string {
+	if !mayHoldGraphs(n) {
+		return nil
+	}
+	return n.Captures()
 }
 
 func isSyscall(n *ir.Node, ops ...string) bool {

@@ -64,7 +64,7 @@ func (t *tracer) add(name string, m mark) {
 // trace passes marks through n, which is top or lies in one of its sub-graphs. Control is presence
 // if a condition around n depends on data.
 func (t *tracer) trace(n, top *ir.Node, control mark) {
-	if len(t.marks) == 0 && n.Domain == "" && n.Subgraphs() == nil {
+	if len(t.marks) == 0 && n.Domain == "" && !mayHoldGraphs(n) {
 		return
 	}
 	eachRead(n, func(name string) { control |= t.marks[name] & presence })
@@ -72,7 +72,7 @@ func (t *tracer) trace(n, top *ir.Node, control mark) {
 		t.traceSend(n, sender, control)
 		return
 	}
-	if n.Subgraphs() != nil {
+	if mayHoldGraphs(n) {
 		t.traceSubgraphs(n, top, control)
 		return
 	}

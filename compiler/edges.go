@@ -66,7 +66,7 @@ func (u *unit) payloadsRead() map[string]bool {
 		if isSyscall(n, "Arrive") && ir.Attr(n, "op", "") != "Collect" {
 			continue // the join's own ports say what it needs
 		}
-		for i, name := range slices.Concat(n.Inputs, n.Captures()) {
+		for i, name := range append(slices.Clip(n.Inputs), captures(n)...) {
 			if h := u.places.home[name]; h != nil && h.arrivals != nil && !u.takesTrigger(n, i) {
 				read[name] = true
 			}

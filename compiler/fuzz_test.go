@@ -12,12 +12,40 @@ import (
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/catalog"
+	"bbnode/ir/dsl"
 	"bbnode/ir/programs"
 	"bbnode/node/sim"
 	"bbnode/node/sim/toy"
 )
 
+// everyControlOp is small, so that most changes to it fall on an op that the compiler or the
+// scheduler treats in its own way.
+func everyControlOp(g *dsl.Graph) {
+	one, seconds := g.Int(1), g.Float(0.1)
+	round := g.Rounds("server", one)
+	loop := g.Repeat(clients.Await(g, round.Begun, one), one)
+	peers := clients.Sample(g, loop.State)
+	ask := g.Request(peers, one, seconds, loop.Index)
+	g.EnterRound(ask.Data[0])
+	g.LeaveRound(ask.Data[0])
+	stacked, owners := g.Collect(ask.Reply(ask.Data[0]).Data[0], one)
+	sent := g.Send(g.Pick(ask.Answered, g.Int(0)), g.Bundle(stacked, owners))
+	g.Emit("failed", sent.Failed)
+	cell.Hold(g, g.Unbundle(sent.Data[0], 2)[0])
+	g.On(g.Interval(g.Start("client"), seconds), func() { g.Answer("held", cell.Held(g)) })
+	again, enough := g.When(cpu.Less(g, loop.Index, one))
+	loop.Next(g.Barrier(g.Then(again), g.After(again, seconds))[0], one)
+	loop.Break(g.Any(clients.AwaitRound(g, enough, peers, one, seconds), g.Save(enough)), one)
+	g.MeanMetric("sum", cpu.Loop(g, one, []dsl.Value{loop.Result}, func(turn dsl.Value, carried []dsl.Value) []dsl.Value {
+		return cpu.If(g, cpu.Less(g, turn, one), branch(turn), branch(carried[0]))
+	})[0], g.Gate(one, loop.Done))
+	round.End(loop.Done)
+	round.Retry(ask.Missed)
+	g.Done(g.Gate(g.Port("server", "stop")[0], round.Finished))
+}
+
 func seedFiles(t testing.TB) (files [][]byte) {
+	files = append(files, must[[]byte](t)(ir.Encode(record(t, everyControlOp))))
 	for _, name := range programs.Names() {
 		files = append(files, must[[]byte](t)(ir.Encode(must[*ir.Model](t)(programs.Build(name)))))
 	}
@@ -51,6 +79,14 @@ func FuzzProgramFile(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) { install(t, file) })
+}
+
+func TestSeedFilesAreAccepted(t *testing.T) {
+	for i, file := range seedFiles(t) {
+		if install(t, file) == nil {
+			t.Errorf("file %d is refused, so changes to it test little", i)
+		}
+	}
 }
 
 // mutate changes one op in a way that a file's checks may well let through, which changed bytes
@@ -109,7 +145,7 @@ func FuzzMutatedProgram(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		program := must[*ir.Model](t)(ir.Decode(files[r.IntN(len(files))], nil))
+		program := must[*ir.Model](t)(ir.Decode(files[r.IntN(2)*r.IntN(len(files))], nil))
 		for range 1 + r.IntN(2) {
 			mutate(r, program)
 		}

@@ -174,6 +174,11 @@ var wrongFlows = []wrongProgram{
 		other := g.Send(clients.Sample(g, g.Int(1)), g.Int(2))
 		cpu.Add(g, one.Data[0], other.Data[0])
 	}},
+	{"one random value that would be drawn twice", func(g *dsl.Graph) {
+		noise := g.Normal(2)
+		ask := g.Request(clients.CurrentView(g), g.Int(1), g.Float(1), noise)
+		cpu.Sub(g, ask.Reply(ask.Data[0]).Data[0], noise)
+	}},
 	{"both outcomes of a condition", func(g *dsl.Graph) {
 		then, otherwise := g.When(cpu.Less(g, g.Clock(), g.Float(1)))
 		g.On(then, func() { g.Emit("never", otherwise) })

@@ -37,8 +37,8 @@ func TestGatePassesTheLatestValueForEachTrigger(t *testing.T) {
 
 func TestBarrierWaitsForAllEachTime(t *testing.T) {
 	s := play(t, func(g *dsl.Graph) {
-		both := g.Barrier(numberPort(g, "a"), numberPort(g, "b"))
-		g.Emit("digits", ops.Add(g, ops.Mul(g, both[0], g.Int(10)), both[1]))
+		both := g.Barrier(numberPort(g, "a"), numberPort(g, "b"), g.Int(10))
+		g.Emit("digits", ops.Add(g, ops.Mul(g, both[0], both[2]), both[1]))
 	})
 	s.feed("a", "a", "b", "b", "a", "a")
 	s.wantEmitted("peer", "digits 23", "digits 54")
@@ -53,6 +53,21 @@ func TestAnyFiresOnceForACommonCause(t *testing.T) {
 	})
 	s.feed("race", "race", "b", "a")
 	s.wantEmitted("peer", "first 1", "first 2", "either 3", "either 4")
+}
+
+func TestJoinsHeedTheirScope(t *testing.T) {
+	s := play(t, func(g *dsl.Graph) {
+		n := numberPort(g, "n")
+		second, _ := g.When(ops.Equal(g, n, g.Int(2)))
+		later, sooner := g.Gate(n, g.After(n, g.Float(1))), g.Gate(n, g.Then(n))
+		g.On(second, func() {
+			g.Emit("any", g.Any(n, n))
+			g.Emit("first", g.Any(later, sooner))
+			g.Emit("both", g.Barrier(later, sooner)[0])
+		})
+	})
+	s.feed("n", "n", "n")
+	s.wantEmitted("peer", "any 2", "first 2", "both 2")
 }
 
 func TestJoinsOfConcurrentExecutionsStayApart(t *testing.T) {

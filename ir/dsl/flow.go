@@ -31,7 +31,8 @@ func (g *Graph) Barrier(values ...Value) []Value {
 	return g.Op(ir.DomainSyscall, "Barrier", nil, len(values), values...)
 }
 
-// Any passes on the first of its values to come.
+// Any passes on the first of its values to come. If one of them was made inside the On that it is
+// recorded in, the others do not wait for that On.
 func (g *Graph) Any(values ...Value) Value { return g.syscall("Any", nil, values...) }
 
 // Repeat is a recorded loop of executions.
