@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"bbnode/node/admin"
+	"bbnode/node/metrics"
 )
 
 // adminSocket serves the admin API. A joiner opens it before it has a job to check, so that status
@@ -19,6 +20,8 @@ import (
 type adminSocket struct {
 	listener net.Listener
 	server   *http.Server
+	// metrics is nil unless they are served on TCP too.
+	metrics *metrics.Server
 	// made has the folders that did not exist before, innermost first.
 	made []string
 }
@@ -36,7 +39,15 @@ func (a *adminSocket) open(dir string, n *Node) (err error) {
 	if a.listener, err = admin.Listen(dir); err != nil {
 		return err
 	}
-	a.server = &http.Server{Handler: admin.Handler(n), ReadHeaderTimeout: time.Minute}
+	mux, measured := admin.Handler(n), metrics.Handler(n)
+	mux.Handle(metrics.Route, measured)
+	if address := n.options.Metrics; address != "" {
+		if a.metrics, err = metrics.Listen(address, measured); err != nil {
+			return err
+		}
+		n.journal.add(admin.Event{Kind: EventNote, Text: "serving metrics at http://" + a.metrics.Address + "/metrics"})
+	}
+	a.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go a.server.Serve(a.listener) //nolint:errcheck // it ends with its listener
 	return nil
 }
@@ -45,6 +56,9 @@ func (a *adminSocket) open(dir string, n *Node) (err error) {
 func (a *adminSocket) stopListening() {
 	if a.listener != nil {
 		_ = a.listener.Close()
+	}
+	if a.metrics != nil {
+		_ = a.metrics.Close()
 	}
 	for _, dir := range a.made {
 		_ = os.Remove(dir) // only if it is still empty

@@ -28,9 +28,12 @@ const (
 	Failed  = "failed"
 )
 
+// States lists the states.
+func States() []string { return []string{Joining, Waiting, Running, Done, Failed} }
+
 // CheckState refuses a word that is not a state.
 func CheckState(state string) error {
-	states := []string{Joining, Waiting, Running, Done, Failed}
+	states := States()
 	if slices.Contains(states, state) {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 	"time"
 )
 
@@ -26,6 +28,7 @@ func Handler(n Node) *http.ServeMux {
 		"GET /v1/status":         s.status,
 		"GET /v1/peers":          func(*http.Request) (any, error) { return orEmpty(n.Peers()), nil },
 		"GET /v1/history":        s.history,
+		"GET /v1/program":        func(*http.Request) (any, error) { return OutlineOf(n.Program()), nil },
 		"POST /v1/invite":        s.invite,
 		"POST /v1/revoke":        s.revoke,
 		"POST /v1/update":        s.update,
@@ -79,9 +82,22 @@ func (s server) status(r *http.Request) (any, error) {
 	return status, nil
 }
 
-func (s server) history(*http.Request) (any, error) {
+func (s server) history(r *http.Request) (any, error) {
+	from, err := firstWanted(r)
+	if err != nil {
+		return nil, err
+	}
 	rounds, err := s.node.History()
-	return orEmpty(rounds), err
+	return slices.DeleteFunc(orEmpty(rounds), func(round Round) bool { return round.Round < from }), err
+}
+
+// firstWanted is the number of the round or event at which a list is to begin.
+func firstWanted(r *http.Request) (int64, error) {
+	from, err := strconv.ParseUint(cmp.Or(r.FormValue("from"), "0"), 10, 63)
+	if err != nil {
+		return 0, fmt.Errorf("from must be a whole number, not %q", r.FormValue("from"))
+	}
+	return int64(from), nil
 }
 
 func (s server) invite(r *http.Request) (any, error) {
@@ -140,10 +156,15 @@ func (s server) invoke(r *http.Request) (any, error) {
 
 // events writes a line of JSON for each event.
 func (s server) events(w http.ResponseWriter, r *http.Request) {
+	from, err := firstWanted(r)
+	if err != nil {
+		respond(w, nil, err)
+		return
+	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	encoder, stream := json.NewEncoder(w), http.NewResponseController(w)
 	for event := range s.node.Events(r.Context(), r.FormValue("follow") == "true") {
-		if encoder.Encode(event) != nil || stream.Flush() != nil {
+		if event.Sequence >= uint64(from) && (encoder.Encode(event) != nil || stream.Flush() != nil) {
 			return
 		}
 	}

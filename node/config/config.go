@@ -18,7 +18,7 @@ import (
 // Config is a node's settings. A field that is zero takes what the state folder has saved, or else
 // its default; the tags declare each [Key].
 type Config struct {
-	State string `key:"state" json:"-" path:"" doc:"the node's folder, DIR (default: the user's state folder)"`
+	State string `key:"state" json:"-" path:"" doc:"the node's state is in DIR (default: the user's state folder)"`
 	Job   string `key:"job" json:"-" path:"" doc:"found a swarm that runs the job in FILE"`
 	Join  string `key:"join" json:"-" doc:"join the swarm of a TICKET; @FILE reads it from a file"`
 	Class string `key:"class" json:"class,omitempty" doc:"the node's CLASS (default: the ticket's, or the one that starts the program)"`
@@ -43,6 +43,8 @@ type Config struct {
 	// AllowDataExport is not saved as such: the folder keeps the list of what was agreed to.
 	AllowDataExport bool   `key:"allow-data-export" json:"-" doc:"agree that the job sends rows, labels or activations off this node"`
 	LogFormat       string `key:"log-format" json:"-" doc:"the FORMAT of the log: text or json"`
+	// Metrics is not saved: the port is open only while it is asked for.
+	Metrics string `key:"metrics" json:"-" doc:"also serve Prometheus metrics on the TCP ADDRESS, such as 127.0.0.1:9747"`
 
 	// given has the keys that a source has set, perhaps to zero.
 	given map[string]bool

@@ -74,6 +74,7 @@ func (a *app) commands() []*cli.Command {
 		a.peersCommand(),
 		a.eventsCommand(),
 		a.historyCommand(),
+		a.dashboardCommand(),
 		a.invokeCommand(),
 		a.exportCommand(),
 		a.predictCommand(),
