@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"fmt"
 	"slices"
 
 	"bbnode/ir"
@@ -19,7 +20,11 @@ const (
 // cell, condition or other node. Marks only grow, so sweeping the graph until none does ends.
 func traceData(u *unit) {
 	t := &tracer{unit: u, marks: map[string]mark{}, grew: true}
-	for t.grew {
+	for sweeps := 0; t.grew; sweeps++ {
+		if sweeps > maxSweeps {
+			u.errs = append(u.errs, fmt.Errorf("data goes back through more than %d cells or carried values, one after the other; keep them together with Bundle", maxSweeps))
+			return
+		}
 		t.grew = false
 		for _, n := range u.graph.Nodes {
 			t.trace(n, n, 0)

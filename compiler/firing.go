@@ -53,14 +53,14 @@ func (u *unit) branchesOf(n *ir.Node, taken map[string][]branch) []branch {
 			if slices.Contains(own, branch{b.of, 1 - b.side}) {
 				both = b.of
 			} else if !slices.Contains(own, b) {
-				own = append(own, b)
+				own = append(own[max(0, len(own)+1-maxBranches):], b)
 			}
 		}
 	})
 	if both != nil {
 		u.blame(n, "it can never fire, because it follows from both outcomes of %s; join them with Any", both.Where())
 	}
-	return own[max(0, len(own)-maxBranches):]
+	return own
 }
 
 // firstBranch is the first of n's two outputs that exclude each other, or -1.

@@ -9,6 +9,7 @@ const (
 	maxClasses      = 32
 	maxPorts        = 256  // of one class
 	maxHandlerDepth = 1000 // waits, one after the other, outside a Repeat
+	maxSweeps       = 200  // over the graph, to follow data
 
 	// maxBranches is how many of the latest branches are remembered for a value.
 	maxBranches = 16

@@ -3,6 +3,7 @@ package compiler_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +67,12 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 			for i, v := 0, g.Start(""); i < 2000; i++ {
 				v = g.Then(v)
 			}
+		}, nil)},
+		{"more than 200 cells or carried values", file(func(g *dsl.Graph) {
+			x := batch(g)
+			cpu.Loop(g, g.Int(1), slices.Repeat([]dsl.Value{ones(g, "", 1, 1)}, 300), func(_ dsl.Value, carried []dsl.Value) []dsl.Value {
+				return append(carried[1:], x)
+			})
 		}, nil)},
 		{"repeated in too many handlers", file(func(g *dsl.Graph) {
 			floating := g.Clock()
