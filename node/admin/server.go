@@ -29,6 +29,7 @@ func Handler(n Node) *http.ServeMux {
 		"GET /v1/peers":          func(*http.Request) (any, error) { return orEmpty(n.Peers()), nil },
 		"GET /v1/history":        s.history,
 		"GET /v1/program":        func(*http.Request) (any, error) { return OutlineOf(n.Program()), nil },
+		"GET /v1/resources":      resources,
 		"POST /v1/invite":        s.invite,
 		"POST /v1/revoke":        s.revoke,
 		"POST /v1/update":        s.update,
