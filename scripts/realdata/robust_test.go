@@ -1,0 +1,79 @@
+//go:build realdata
+
+package realdata
+
+import (
+	"context"
+	"os"
+	"slices"
+	"testing"
+
+	"bbnode/engine/ops/codec"
+	"bbnode/engine/role"
+	"bbnode/ir"
+	"bbnode/ir/tensor"
+)
+
+// lyingVariable makes the test binary a bbnode that has [lyingCodec] too.
+const lyingVariable = "BBTEST_LYING"
+
+// lieScale multiplies a liar's update.
+const lieScale = -10
+
+// lyingCodec is the codec none, except on the first two of ten shards.
+func lyingCodec() role.Component {
+	c := must(role.Registry(codec.Components()).Find(ir.RoleCodec, "none"))
+	describe := c.Describe
+	c.Name = "lying"
+	c.Describe = func(b role.Binding) (*role.Spec, error) {
+		honest := must(describe(b))
+		spec := *honest
+		spec.Open = func(ctx context.Context, site role.Site) (role.Instance, error) {
+			instance := must(honest.Open(ctx, site))
+			if site.Data.Shard == "0/10" || site.Data.Shard == "1/10" {
+				return liar{instance.(role.Codec)}, nil
+			}
+			return instance, nil
+		}
+		return &spec, nil
+	}
+	return c
+}
+
+type liar struct{ role.Codec }
+
+// Encode flips and scales an update, which is what has a base.
+func (l liar) Encode(c *role.Call, value, base ir.Value) (ir.Value, error) {
+	if base == nil {
+		return l.Codec.Encode(c, value, base)
+	}
+	lie := slices.Clone(value.(ir.Params))
+	for i, before := range base.(ir.Params) {
+		lie[i].Tensor = lie[i].Tensor.Clone()
+		weights := tensor.Data[float32](lie[i].Tensor)
+		for k, from := range tensor.Data[float32](before.Tensor) {
+			weights[k] = from + lieScale*(weights[k]-from)
+		}
+	}
+	return l.Codec.Encode(c, lie, base)
+}
+
+func TestRobustAggregatorsWithstandLiars(t *testing.T) {
+	honest := mlp("fedavg", 10).with("params.quorum", 10)
+	clean := local(newHost(t), honest, 10).wantAccuracy(t, "fedavg without liars", 80)
+
+	t.Setenv("BBTEST_BINARY", must(os.Executable()))
+	h := newHost(t)
+	h.Env = []string{lyingVariable + "=1"}
+	attacked := honest.with("codec.use", "lying")
+	for _, aggregator := range []string{"median", "trimmed_mean"} {
+		local(h, attacked.with("aggregator.use", aggregator), 10).wantAccuracy(t, aggregator, clean-2)
+	}
+	local(h, attacked.with("aggregator.use", "krum").with("aggregator.byzantine", 2), 10).wantAccuracy(t, "krum", clean-2)
+
+	// Later the loss is no longer finite, which ends the clients.
+	_, collapsed := local(h, attacked.with("params.rounds", 2), 10).accuracy()
+	if t.Logf("fedavg, after 2 rounds: %.2f%%", collapsed); collapsed > 20 {
+		t.Error("want fedavg to collapse")
+	}
+}
