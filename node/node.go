@@ -48,10 +48,11 @@ type Node struct {
 	session atomic.Pointer[session]
 
 	updates chan updateRequest
-	// entered is closed once the node has its job, and released once it has let go of its folder.
-	entered, released chan struct{}
-	stopping          context.Context
-	stop              context.CancelFunc
+	// These are closed in turn: once the node has its job, has let go of its folder, and has given
+	// its last answer and log line.
+	entered, released, ended chan struct{}
+	stopping                 context.Context
+	stop                     context.CancelFunc
 	// outcome is Run's result, once released is closed.
 	outcome error
 }
@@ -68,7 +69,7 @@ var _ admin.Node = (*Node)(nil)
 func New(options Options) *Node {
 	n := &Node{
 		options: options, journal: new(journal), updates: make(chan updateRequest),
-		entered: make(chan struct{}), released: make(chan struct{}),
+		entered: make(chan struct{}), released: make(chan struct{}), ended: make(chan struct{}),
 	}
 	n.options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	n.stopping, n.stop = context.WithCancel(context.Background())
@@ -79,13 +80,12 @@ func New(options Options) *Node {
 // node is a member and has checked its job and data.
 func Start(ctx context.Context, options Options) (*Node, error) {
 	n := New(options)
-	ended := make(chan error, 1)
-	go func() { ended <- n.Run(ctx) }()
+	go n.Run(ctx) //nolint:errcheck // Wait gives the same
 	select {
 	case <-n.entered:
 		return n, nil
-	case err := <-ended:
-		return nil, cmp.Or(err, ctx.Err(), errStopped)
+	case <-n.ended:
+		return nil, cmp.Or(n.outcome, ctx.Err(), errStopped)
 	}
 }
 
@@ -95,6 +95,7 @@ var errStopped = errors.New("the node has stopped")
 // with ExitWhenDone when the swarm has finished or the node has failed. The error is what kept the
 // node from starting, or the cause of the state failed.
 func (n *Node) Run(ctx context.Context) error {
+	defer close(n.ended)
 	defer context.AfterFunc(ctx, n.stop)()
 	logged := make(chan struct{})
 	go func() {
@@ -127,7 +128,7 @@ func (n *Node) Stop() {
 
 // Wait gives the result of [Node.Run], once there is one.
 func (n *Node) Wait() error {
-	<-n.released
+	<-n.ended
 	return n.outcome
 }
 

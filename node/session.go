@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -29,9 +30,13 @@ type session struct {
 	wire     *wire.Wire
 	recorder *recorder
 	calls    calls
-	// begin starts the engine, once the node has its first view.
-	begin func()
-	close func() error
+	close    func() error
+	// announced is closed once the swarm knows that the node runs this generation. Until then the
+	// peers that it takes for the node's own are those of the last.
+	announced chan struct{}
+	// patience is until when the engine's start waits for members that run an older generation.
+	patience time.Time
+	begun    atomic.Bool
 
 	mu    sync.Mutex
 	phase phase
@@ -57,8 +62,10 @@ func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error
 	if err != nil {
 		return err
 	}
-	s := &session{prepared: p, node: n, swarm: swarm, generation: signed.Generation}
-	s.begin, s.close = sync.OnceFunc(s.start), sync.OnceValue(s.release)
+	s := &session{prepared: p, node: n, swarm: swarm, generation: signed.Generation, announced: make(chan struct{})}
+	defer close(s.announced)
+	s.close, s.patience = sync.OnceValue(s.release), time.Now().Add(followTimeout)
+	time.AfterFunc(followTimeout, n.changed.raise)
 	status := engine.Status{State: admin.Running}
 	if e != nil {
 		s.driver = newDriver(e, s.carryOut)
@@ -77,12 +84,11 @@ func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error
 
 func (s *session) openWire() (err error) {
 	d := s.driver
-	d.mu.Lock() // the first message must find s.wire set
-	defer d.mu.Unlock()
 	s.wire, err = wire.New(wire.Config{
 		Host: s.swarm.Host(), Class: s.swarm.class, Edges: s.job.Compiled.Edges,
 		SpoolDir: filepath.Join(s.node.options.State, "spool"),
 		ClassOf: func(id peer.ID) (string, bool) {
+			<-s.announced
 			class, err := s.swarm.ClassOf(d.ctx, id)
 			return class, err == nil
 		},
@@ -104,10 +110,23 @@ func (s *session) openWire() (err error) {
 	return err
 }
 
-func (s *session) start() {
-	if s.driver == nil {
+// laggards counts the live members that have yet to take up this generation of the job.
+func (s *session) laggards() (n int) {
+	for _, p := range s.swarm.Peers() {
+		if p.Generation > 0 && p.Generation < s.generation && p.Health == "alive" && p.State != admin.Failed && p.Class != ir.ClassRelay {
+			n++
+		}
+	}
+	return n
+}
+
+// begin starts the engine, if it has not yet. After an update it first lets the members follow:
+// they are out of view until they do, and a node that needs no quorum would finish without them.
+func (s *session) begin() {
+	if s.driver == nil || s.begun.Load() || time.Now().Before(s.patience) && s.laggards() > 0 {
 		return
 	}
+	s.begun.Store(true)
 	s.refreshView()
 	s.recorder.startClock()
 	s.driver.do((*engine.Engine).Start)

@@ -23,13 +23,13 @@ func (n *Node) Status() admin.Status {
 	if swarm := n.place.Load(); swarm != nil {
 		status.PeerID, status.Name, status.Class = swarm.ID(), swarm.name, swarm.class
 		status.Addresses, status.Members = append(status.Addresses, swarm.Addresses()...), swarm.Members()
-		status.WaitingFor = "a member of the swarm to admit this node and send the job"
+		status.WaitingFor = "waiting for a member of the swarm to admit this node and send the job"
 		for _, warning := range swarm.Warnings() {
 			status.Warnings = append(status.Warnings, warning.Text)
 		}
 	}
 	if len(status.Tasks) > 0 {
-		status.WaitingFor = "the end of " + status.Tasks[0].Name
+		status.WaitingFor = status.Tasks[0].Name
 	}
 	if s := n.session.Load(); s != nil {
 		s.describe(&status)
@@ -57,6 +57,9 @@ func (s *session) describe(status *admin.Status) {
 		engine := s.driver.status()
 		status.WaitingFor, status.Metrics, status.Wire = engine.WaitingFor, finite(engine.Metrics), s.wire.Stats()
 		status.Tasks = append(status.Tasks, s.transfers()...)
+		if !s.begun.Load() && s.laggards() > 0 {
+			status.WaitingFor = fmt.Sprintf("waiting for %d of the members to take up the updated job", s.laggards())
+		}
 	}
 	median, current := s.recorder.pace()
 	status.RoundSeconds = median

@@ -44,7 +44,7 @@ type Config struct {
 	AllowDataExport bool   `key:"allow-data-export" json:"-" doc:"agree that the job sends rows, labels or activations off this node"`
 	LogFormat       string `key:"log-format" json:"-" doc:"the FORMAT of the log: text or json"`
 	// Metrics is not saved: the port is open only while it is asked for.
-	Metrics string `key:"metrics" json:"-" doc:"also serve Prometheus metrics on the TCP ADDRESS, such as 127.0.0.1:9747"`
+	Metrics string `key:"metrics" json:"-" doc:"also serve Prometheus metrics at this ADDRESS on TCP, such as 127.0.0.1:9747"`
 
 	// given has the keys that a source has set, perhaps to zero.
 	given map[string]bool

@@ -64,6 +64,9 @@ func (f *localFiles) readFile(name string) ([]byte, error) {
 	}
 	key, rest, _ := strings.Cut(name, "/")
 	dir, ok := f.folders[key]
+	if ok && rest == "" {
+		return nil, errors.New("that is a folder, not a file")
+	}
 	if !ok || !filepath.IsLocal(rest) {
 		return nil, fmt.Errorf("%q is outside the folder of the file that names it; move it there", name)
 	}
