@@ -92,7 +92,7 @@ func newDraft(ctx context.Context, o Options) (d *draft, err error) {
 	if d.signature, err = signatureOf(o.Program); err != nil {
 		return nil, err
 	}
-	network, err := model.Load(role.File(filepath.ToSlash(o.Network)), func(f role.File) ([]byte, error) { return os.ReadFile(string(f)) })
+	network, err := model.Load(role.File(filepath.ToSlash(o.Network)), job.ReadFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; init takes a network that was exported as ONNX", err)
 	} else if err != nil {

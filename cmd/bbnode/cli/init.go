@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func (a *app) initCommand() *cli.Command {
 		Name: "init", Usage: "Write a job for a network, and with --data fit it to a site's data", ArgsUsage: "NETWORK",
 		Flags: append(settingFlags("data", "labels"),
 			&cli.StringFlag{Name: "program", Value: "gossip", Usage: "the stock `PROGRAM` that trains the network"},
-			&cli.StringFlag{Name: "out", Value: "job.toml", Usage: "write the job to `FILE`", TakesFile: true},
+			outFlag("write the job to `FILE` (default: job.toml)"),
 			switchFlag("force", "replace the file if it exists"),
 			&cli.StringFlag{Name: "label", Usage: "the `COLUMN` to predict"},
 			&cli.StringFlag{Name: "features", Usage: "the `COLUMNS` that the network takes, in its order, with commas between"},
@@ -29,7 +30,7 @@ func (a *app) initCommand() *cli.Command {
 
 func (a *app) writeJob(c *cli.Context) error {
 	o := scaffold.Options{
-		Network: c.Args().First(), Program: c.String("program"), Out: c.String("out"), Replace: c.Bool("force"),
+		Network: c.Args().First(), Program: c.String("program"), Out: cmp.Or(c.String("out"), "job.toml"), Replace: c.Bool("force"),
 		Data: c.String("data"), Labels: c.String("labels"),
 		Label: c.String("label"), Features: commaList(c.String("features")), Classes: commaList(c.String("classes")),
 	}
@@ -39,8 +40,9 @@ func (a *app) writeJob(c *cli.Context) error {
 			o.Program, suggest.Hint(o.Program, programs), strings.Join(programs, ", "))
 	case o.Labels != "" && o.Data == "":
 		return config.Usagef("--labels needs --data, which names the examples")
-	case o.Out == "":
-		return config.Usagef("--out needs the name of a file")
+	}
+	if _, err := checkOutput("out", o.Out); err != nil {
+		return err
 	}
 	report, err := scaffold.Write(c.Context, o)
 	if err != nil {

@@ -38,7 +38,7 @@ func ExampleLoad() {
 func gzipped(content string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(content))
+	_, _ = w.Write([]byte(content)) // into memory
 	w.Close()
 	return b.String()
 }
@@ -166,7 +166,7 @@ func FuzzLoad(f *testing.F) {
 	csv, x, _ := sameRows()
 	f.Add([]byte(csv))
 	f.Add([]byte(x))
-	for _, name := range []string{"x.npy", "fortran.npy", "packed.npz"} {
+	for _, name := range []string{"x.npy", "fortran.npy", "packed.npz", "snappy.parquet"} {
 		content, err := os.ReadFile(filepath.Join("testdata", name))
 		if err != nil {
 			f.Fatal(err)

@@ -91,7 +91,7 @@ func (s *Survey) inspectRows(l *loader, src *source) error {
 		s.found("some values are missing; their rows will be dropped")
 	case incomplete > 0:
 		s.Settings.Missing = missingMean
-		s.found("%d rows have a missing value; the feature's mean will stand in", incomplete)
+		s.found("values are missing in %d of the rows; the feature's mean will stand in", incomplete)
 	}
 	return nil
 }
