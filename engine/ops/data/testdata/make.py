@@ -32,6 +32,6 @@ columns = {
 pq.write_table(pa.table(columns), "snappy.parquet", row_group_size=5, store_schema=False, write_statistics=False)
 pq.write_table(pa.table(columns), "zstd.parquet", compression="zstd", data_page_version="2.0", store_schema=False)
 
-for row, (image, label) in enumerate(zip(x, y)):
+for row, (image, label) in enumerate(zip(x, y, strict=True)):
     Path(f"images/{label}").mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).convert(["L", "RGB", "P", "RGBA"][row % 4]).save(f"images/{label}/{row}.png")
