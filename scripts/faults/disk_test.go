@@ -1,0 +1,107 @@
+//go:build faults
+
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"bbnode/node/admin"
+)
+
+// warnsOf holds for a status with a warning that has all the texts.
+func warnsOf(texts ...string) func(admin.Status) bool {
+	return func(s admin.Status) bool {
+		return slices.ContainsFunc(s.Warnings, func(warning string) bool {
+			return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(warning, text) })
+		})
+	}
+}
+
+func TestADamagedCheckpointGivesWayToTheOneBefore(t *testing.T) {
+	t.Parallel()
+	s := newSwarm(t, "fedavg", endless).startAll()
+	for name, damage := range map[string]func(path string, data []byte) error{
+		"a flipped bit": func(path string, data []byte) error { data[len(data)/2] ^= 1; return os.WriteFile(path, data, 0o600) },
+		"cut short":     func(path string, data []byte) error { return os.Truncate(path, int64(len(data)-1)) },
+		"missing":       func(path string, _ []byte) error { return os.Remove(path) },
+	} {
+		spoil := func(dir, blob string) {
+			data, err := os.ReadFile(filepath.Join(dir, blob))
+			check(t, errors.Join(err, damage(filepath.Join(dir, blob), data)))
+		}
+		s.advance(5)
+		for _, n := range s.nodes { // without clients, the server stays at the round that it resumes
+			n.Stop().Want(0)
+		}
+		server := s.nodes[0]
+		newest, _ := onDisk(t, server, nil)
+		var before int64
+		names := blobs(server)
+		i := slices.IndexFunc(names, func(blob string) bool {
+			before, _ = onDisk(t, server, func(dir string) { spoil(dir, blob) })
+			return before != newest
+		})
+		if i < 0 || before <= 0 || before > newest {
+			t.Fatalf("%s: round %d gave way to round %d", name, newest, before)
+		}
+		spoil(server.State, names[i])
+
+		server = s.start(0)
+		if status := opened(server); status.Round != before || status.SavedRound != before {
+			t.Fatalf("%s: want round %d, got %+v", name, before, status)
+		}
+		s.Eventually("a warning of the damage", func() bool {
+			return strings.Contains(server.Stderr(), fmt.Sprint("cannot read the checkpoint of round ", newest))
+		})
+		s.start(1)
+		s.start(2)
+	}
+	s.finish()
+}
+
+func TestAFullDiskIsReportedAndDestroysNothing(t *testing.T) {
+	t.Parallel()
+	s := newSwarm(t, "fedavg", endless)
+	disk := s.Path("node0")
+	check(t, os.Mkdir(disk, 0o700))
+	check(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=32m,mode=0700"))
+	t.Cleanup(func() { check(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+	filler := filepath.Join(disk, "filler")
+	fill := func() admin.Status {
+		if err := os.WriteFile(filler, make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("filling the disk: %v", err)
+		}
+		return s.nodes[0].Until("a warning", warnsOf("the disk is full"))
+	}
+	s.startAll()
+
+	for range count(2, 20) {
+		saved := s.advance(5).SavedRound
+		full := fill()
+		if later := reach(s.nodes[0], full.Round+20); full.SavedRound < saved || later.SavedRound > full.Round {
+			t.Fatalf("round %d was saved before; on a full disk there is %+v, and then %+v", saved, full, later)
+		}
+		if shown := s.nodes[0].Command("status").Want(0).Stdout; !strings.Contains(shown, "the disk is full") {
+			t.Errorf("status shows:\n%s", shown)
+		}
+		check(t, os.Remove(filler))
+		s.nodes[0].Until("saving again", func(s admin.Status) bool { return s.SavedRound > full.Round && !warnsOf("full")(s) })
+	}
+
+	saved := fill().SavedRound
+	s.nodes[0].Kill()
+	s.start(0).Wait().Want(1, "the disk is full")
+	check(t, os.Remove(filler))
+	if round, skipped := onDisk(t, s.nodes[0], nil); round < saved || skipped != nil {
+		t.Fatalf("round %d was saved, but the disk has round %d: %v", saved, round, skipped)
+	}
+	s.start(0)
+	s.finish()
+}
