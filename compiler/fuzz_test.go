@@ -81,6 +81,20 @@ func FuzzProgramFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) { install(t, file) })
 }
 
+func TestChangedBytesNeverPanic(t *testing.T) {
+	const tries = 2000
+	r, whole, refused := rand.New(rand.NewPCG(1, 3)), seedFiles(t)[0], 0
+	for range tries {
+		file := slices.Clone(whole)
+		if file[r.IntN(len(file))] ^= 1 << r.IntN(8); install(t, file) == nil {
+			refused++
+		}
+	}
+	if refused == 0 || refused == tries {
+		t.Errorf("%d of %d files are refused, so the changes do not reach every stage", refused, tries)
+	}
+}
+
 func TestSeedFilesAreAccepted(t *testing.T) {
 	for i, file := range seedFiles(t) {
 		if install(t, file) == nil {
