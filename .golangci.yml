@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [conformance, realdata, python, faults, netns, browser]
+  build-tags: [conformance, realdata, python, faults, netns, browser, manual]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, intrange, misspell, nolintlint, revive, unconvert, usestdlibvars]

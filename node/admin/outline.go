@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"slices"
 
 	"bbnode/ir"
@@ -26,7 +27,8 @@ type Step struct {
 	Class string   `json:"class"`
 	Name  string   `json:"name"`
 	Event ir.Event `json:"event"`
-	// Source is the op whose event it is, and Module the Module in which that was recorded.
+	// Source is the op whose event it is, if one is. Module is where that op, or else the
+	// handler's first, was recorded.
 	Source string `json:"source"`
 	Module string `json:"module"`
 	// Ops are its role, wire and control ops, each once.
@@ -116,6 +118,7 @@ func stepOf(at site, arrivals []Arrival) Step {
 		}
 	}
 	for _, top := range h.Graph.Nodes {
+		step.Module = cmp.Or(step.Module, top.Meta[ir.MetaInstance])
 		top.Walk(func(n *ir.Node) {
 			op := StepOp{n.Op, n.Meta[ir.MetaSlot]}
 			if n.Domain != "" && !slices.Contains(step.Ops, op) {

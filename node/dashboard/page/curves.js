@@ -2,7 +2,7 @@
 
 import { Chart } from "./chart.js";
 import { byId } from "./dom.js";
-import { brief, bytes, clock, isShare, percent, whole, words } from "./format.js";
+import { brief, bytes, clock, isShare, metricsOf, percent, whole, words } from "./format.js";
 
 const maxKinds = 8;
 const sources = ["train", "test", "federated"];
@@ -17,12 +17,12 @@ let drawn;
 function kindsOf(history) {
   const byName = new Map();
   for (const row of history) {
-    for (const [name, value] of Object.entries(row.metrics ?? {})) {
+    for (const [name, value] of metricsOf(row)) {
       if (!byName.has(name)) byName.set(name, []);
       byName.get(name).push([row.round, value]);
     }
   }
-  const kinds = new Map(byName.size ? [] : [["loss", []]]);
+  const kinds = new Map();
   for (const [name, points] of byName) {
     const index = sources.findIndex((source) => name.startsWith(`${source}_`));
     const kind = index < 0 ? name : name.slice(sources[index].length + 1);
@@ -32,8 +32,10 @@ function kindsOf(history) {
   return [...kinds].sort(([a], [b]) => (b === "loss") - (a === "loss") || a.localeCompare(b)).slice(0, maxKinds);
 }
 
-function showMetrics(history) {
-  const elements = kindsOf(history).map(([kind, series]) => {
+function showMetrics({ history, status }) {
+  const kinds = kindsOf(history);
+  if (!kinds.length && status.rounds) kinds.push(["loss", []]);
+  const elements = kinds.map(([kind, series]) => {
     if (!charts.has(kind)) charts.set(kind, new Chart(words(kind), rounds, isShare(kind) ? percent : brief));
     charts.get(kind).show(series);
     return charts.get(kind).element;
@@ -45,7 +47,8 @@ function showMetrics(history) {
 }
 
 export function showCurves(now) {
-  if (now.history !== drawn) showMetrics((drawn = now.history));
+  if (now.history !== drawn) showMetrics(now);
+  drawn = now.history;
   const pointsOf = (name) => now.traffic.map((sample) => [sample.time / 1000, sample[name]]);
   traffic.show(["sent", "received"].map((name, i) => ({ name, index: 3 + i, points: pointsOf(name) })), 0);
 }

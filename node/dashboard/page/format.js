@@ -26,6 +26,9 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 
 export const isShare = (name) => name.endsWith("accuracy");
 
+// metricsOf leaves out the recall of each class, which would crowd out the rest.
+export const metricsOf = ({ metrics }) => Object.entries(metrics ?? {}).filter(([name]) => !name.includes("_recall_"));
+
 export const metric = (name, value) => (isShare(name) ? percent(value) : brief(value));
 
 export const words = (name) => name.replaceAll("_", " ");

@@ -46,7 +46,7 @@ function ring(self, peers, before, colorOf) {
       peers.length <= maxLabelled && svg("text", {
         x: (radius + 15) * dx, y: (radius + 18) * dy + 4,
         "text-anchor": Math.abs(dx) < 0.1 ? "middle" : dx > 0 ? "start" : "end",
-      }, cut(nameOf(peer), 13)));
+      }, cut(nameOf(peer), 12)));
   });
   return [spokes, dot(self, 0, 0, 13), svg("text", { class: "self", y: 29, "text-anchor": "middle" }, cut(nameOf(self), 18))];
 }

@@ -12,14 +12,17 @@ const titles = {
   failure: "When a send fails", reply: "On each reply", close: "When the request closes", tick: "On each tick",
 };
 
+const waits = { Await: "With enough peers", AwaitRound: "When peers have caught up", After: "After a pause" };
+
 function titleOf({ event, source }) {
   if (event === "turn") return source === "Rounds" ? "Each round" : "Each turn";
   if (event === "exit") return source === "Rounds" ? "After the last round" : "After the last turn";
-  return titles[event] ?? { Await: "With enough peers", After: "After a pause" }[source] ?? `After ${source}`;
+  return titles[event] ?? waits[source] ?? "Then";
 }
 
 const wireOps = ["Send", "Request", "Reply"];
-const isMainOp = ({ op, slot }) => (slot ? op !== "Await" : wireOps.includes(op) || op === "Done");
+const minorOps = [...Object.keys(waits), "OnDataLoaded", "Reset", "Discard"];
+const isMainOp = ({ op, slot }) => (slot ? !minorOps.includes(op) : wireOps.includes(op) || op === "Done");
 const isMain = (step) => step.arrivals.length || step.ops.some(isMainOp) || (step.event === "turn" && step.source === "Rounds");
 
 // work lists the ops in order, naming the slot of each run of them once.
@@ -33,8 +36,9 @@ function work(step) {
 }
 
 function payload({ name, type, data }) {
-  const value = name.split(" (")[0];
-  const shown = type.includes("params") ? "parameters" : type === "trigger" ? "signal" : `${words(value.split(".").at(-1))} ${cut(type, 30)}`;
+  const output = name.split(" (")[0].split(".")[1] ?? "";
+  const decoded = type.replace(/^codec\.\w+<(.*)>$/, "$1");
+  const shown = type.includes("params") ? "parameters" : type === "trigger" ? "signal" : `${words(output)} ${cut(decoded, 30)}`;
   return html("span", { class: data ? "data" : "", title: `${name}\n${type}` }, data && html("b", {}, "DATA "), shown);
 }
 
@@ -65,8 +69,8 @@ export function showProgram({ program: { classes, steps }, status }) {
   const lanes = classes.map(({ name, holds_data, sends_data }, lane) => [
     html("div", { class: "lifeline", style: { gridRow: `2 / ${row + 1}`, gridColumn: 3 * lane + 2 } }),
     html("div", { class: "lane", style: inLane(lane, 1) }, key(color(lane), html("b", {}, name)),
-      html("small", {}, [name === status.class && "this node", holds_data && "holds data"].filter(Boolean).join(" · ")),
-      html("small", { class: sends_data ? "data" : "" }, sends_data ? "sends data" : "sends no data")),
+      html("small", {}, name === status.class && "this node · ", holds_data && "holds data · ",
+        sends_data ? html("span", { class: "data" }, "sends data") : "sends no data")),
   ]);
   const talksToItself = (name) => steps.some((step) => step.class === name && step.arrivals.some(({ from }) => from === name));
   const gap = (name, lane) => (lane < classes.length - 1 ? "minmax(48px, 0.6fr)" : "0");

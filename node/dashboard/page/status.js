@@ -12,12 +12,16 @@ const figure = (label, value, ...notes) =>
 
 const bar = (value, max) => html("progress", max > 0 ? { value, max } : {});
 
+// cause changes within a round, so it has a fixed place and does not move the page as a notice would.
+function cause({ state, waiting_for, tasks }) {
+  const lead = state === "joining" && waiting_for ? "waiting for " : "";
+  return [lead + waiting_for || tasks?.[0].name, tasks && bar(tasks[0].done, tasks[0].total)];
+}
+
 function notices(status) {
   return [
     status.error && notice("bad", "Failed:", status.error),
-    status.waiting_for && notice("", "Waiting for", status.waiting_for.replace(/^waiting for /, "")),
     status.warnings.map((warning) => notice("warn", "Warning:", warning)),
-    (status.tasks ?? []).slice(0, 3).map((task) => notice("", "Busy:", task.name, bar(task.done, task.total))),
   ];
 }
 
@@ -45,6 +49,7 @@ export function showStatus(now) {
   byId("state").dataset.state = status.state;
   fill(byId("identity"), status.program &&
     `${status.class} of ${status.program} · job ${status.job_digest.slice(0, 12)} · generation ${status.generation}`);
+  fill(byId("cause"), cause(status));
   fill(byId("notices"), ...notices(status));
   fill(byId("figures"), ...figures(now));
 }
