@@ -2,6 +2,7 @@ package wire
 
 import (
 	"io"
+	"runtime/debug"
 	"testing"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -76,6 +77,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 // and "in turn" also lets each arrive before the next is sent.
 func BenchmarkSmallSends(b *testing.B) {
 	const count = 10_000
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as in a daemon with a small heap
 	run := func(name string, batch int, inFlight uint64) {
 		b.Run(name, func(b *testing.B) {
 			arrived := make(chan struct{}, 1)

@@ -4,11 +4,8 @@ import (
 	"fmt"
 	"sync"
 
-	"google.golang.org/protobuf/proto"
-
 	"bbnode/ir"
 	"bbnode/ir/pack"
-	"bbnode/wire/internal/wirepb"
 )
 
 // lane is one of the streams to a peer.
@@ -49,12 +46,12 @@ type parcel struct {
 func (p *parcel) size() int64 { return int64(len(p.header)) + p.payload }
 func (p *parcel) cost() int64 { return cost(len(p.header), p.payload) }
 
-// encoder is the memory in which a message's form is put together.
+// encoder is the memory in which a message's header is put together.
 type encoder struct {
-	form   wirepb.Form
-	layout pack.Layout
+	edges  []uint64
 	values ir.Bundle
-	bytes  []byte
+	layout pack.Layout
+	header []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -63,33 +60,30 @@ func encode(m *ir.Message, edges []ir.Edge, limit int64) (*parcel, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	defer func() { clear(e.values) }()
-	e.form.Kind, e.form.Edges, e.form.Values, e.values = uint32(m.Kind), e.form.Edges[:0], nil, e.values[:0]
+	e.edges, e.values = e.edges[:0], e.values[:0]
 	for _, fill := range m.Fills {
 		edge, err := edgeOf(edges, fill.Edge, m.Kind)
 		if err != nil {
 			return nil, err
 		}
-		if e.form.Edges = append(e.form.Edges, fill.Edge); !edge.TriggerOnly {
+		if e.edges = append(e.edges, uint64(fill.Edge)); !edge.TriggerOnly {
 			e.values = append(e.values, fill.Value)
 		}
 	}
 	p := &parcel{message: m}
-	var err error
+	var layout *pack.Layout
 	if len(e.values) > 0 {
-		e.form.Values = &e.layout
-		if p.segments, err = e.layout.SplitBundle(p.segmentRoom[:0], e.values); err != nil {
+		var err error
+		layout = &e.layout
+		if p.segments, err = layout.SplitBundle(p.segmentRoom[:0], e.values); err != nil {
 			return nil, err
 		}
 	}
 	for _, segment := range p.segments {
 		p.payload += int64(len(segment))
 	}
-	if e.bytes, err = (proto.MarshalOptions{}).MarshalAppend(e.bytes[:0], &e.form); err != nil {
-		return nil, err
-	}
-	form := len(e.bytes)
-	e.bytes = appendMessage(e.bytes, m, e.bytes)
-	p.header = appendBytes(p.headerRoom[:0], fieldMessages, e.bytes[form:])
+	e.header = appendMessage(e.header[:0], m, e.edges, layout)
+	p.header = append(p.headerRoom[:0], e.header...)
 	if len(p.header) > maxHeader {
 		return nil, fmt.Errorf("a message's names and shapes take %d bytes; the limit is %d", len(p.header), maxHeader)
 	}

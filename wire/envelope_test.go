@@ -120,6 +120,14 @@ func TestHeadersAreThoseOfTheSchema(t *testing.T) {
 	if got, err := decodeAll(want, laneAnswer); !reflect.DeepEqual(got, []*ir.Message{m}) {
 		t.Errorf("read %+v, %v", got, err)
 	}
+
+	value := ir.Params{{Name: strings.Repeat("long", 100), Tensor: tensor.Vector[uint8](9)}}
+	layout, _, err := pack.Split(ir.Bundle{value})
+	check(t, err)
+	want = forged(&wirepb.Form{Edges: []uint32{edgeTrigger, edgeVector}, Values: layout}, 9)
+	if got := envelope(t, &ir.Message{Fills: []ir.Fill{{Edge: edgeTrigger}, {Edge: edgeVector, Value: value}}}); !bytes.Equal(got, want) {
+		t.Errorf("wrote %x, want %x", got, want)
+	}
 }
 
 func TestMoreFormsThanAreRememberedCross(t *testing.T) {

@@ -1,13 +1,16 @@
 package wire
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"bbnode/ir"
+	"bbnode/ir/pack"
 )
 
 // A wirepb.Header is written and read here, a message at a time: its messages are encoded before it
@@ -29,38 +32,87 @@ const (
 	fieldReason
 )
 
+// The fields of a wirepb.Form, and of a pack.Layout.
+const (
+	fieldKind, fieldEdges, fieldValues = 1, 2, 3
+	fieldWords, fieldNames             = 1, 2
+)
+
 var errHeader = errors.New("an envelope's header cannot be read")
 
-func appendBytes(dst []byte, field protowire.Number, data []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(dst, field, protowire.BytesType), data)
+// appendMessage encodes a header that has m alone. Values is nil if it has none.
+func appendMessage(dst []byte, m *ir.Message, edges []uint64, values *pack.Layout) []byte {
+	dst, message := beginField(dst, fieldMessages)
+	dst, form := beginField(dst, fieldForm)
+	dst = appendList(appendNumber(dst, fieldKind, uint64(m.Kind)), fieldEdges, edges)
+	if values != nil {
+		var layout int
+		dst, layout = beginField(dst, fieldValues)
+		dst = endField(appendText(appendList(dst, fieldWords, values.Words), fieldNames, values.Names), layout)
+	}
+	dst = endField(dst, form)
+	dst = appendNumber(dst, fieldIncarnation, m.Incarnation)
+	dst = appendNumber(dst, fieldSequence, m.Sequence)
+	dst = appendNumber(dst, fieldRequestIncarnation, m.Request.Incarnation)
+	dst = appendNumber(dst, fieldRequestSequence, m.Request.Sequence)
+	dst = appendNumber(dst, fieldTimeout, uint64(m.Timeout))
+	dst = appendNumber(dst, fieldFloor, m.Floor)
+	return endField(appendText(dst, fieldReason, m.Reason[:min(len(m.Reason), maxReason)]), message)
 }
 
-// appendMessage encodes the wirepb.Message of m, whose form is already encoded.
-func appendMessage(dst []byte, m *ir.Message, form []byte) []byte {
-	dst = appendBytes(dst, fieldForm, form)
-	for field, number := range [...]uint64{
-		fieldIncarnation: m.Incarnation, fieldSequence: m.Sequence,
-		fieldRequestIncarnation: m.Request.Incarnation, fieldRequestSequence: m.Request.Sequence,
-		fieldTimeout: uint64(m.Timeout), fieldFloor: m.Floor,
-	} {
-		if number != 0 {
-			dst = protowire.AppendVarint(protowire.AppendTag(dst, protowire.Number(field), protowire.VarintType), number)
-		}
+// tag is a byte, since no field's number is above 15.
+func tag(field protowire.Number, kind protowire.Type) byte {
+	return byte(protowire.EncodeTag(field, kind))
+}
+
+// beginField leaves one byte for the length of a field, and says where its content starts.
+func beginField(dst []byte, field protowire.Number) ([]byte, int) {
+	return append(dst, tag(field, protowire.BytesType), 0), len(dst) + 2
+}
+
+func endField(dst []byte, start int) []byte {
+	size := len(dst) - start
+	if size < 0x80 {
+		dst[start-1] = byte(size)
+		return dst
 	}
-	if m.Reason != "" {
-		dst = appendBytes(dst, fieldReason, []byte(m.Reason[:min(len(m.Reason), maxReason)]))
+	return slices.Replace(dst, start-1, start, protowire.AppendVarint(nil, uint64(size))...)
+}
+
+func appendNumber(dst []byte, field protowire.Number, number uint64) []byte {
+	if number == 0 {
+		return dst
 	}
-	return dst
+	return binary.AppendUvarint(append(dst, tag(field, protowire.VarintType)), number)
+}
+
+func appendList(dst []byte, field protowire.Number, numbers []uint64) []byte {
+	if len(numbers) == 0 {
+		return dst
+	}
+	dst, start := beginField(dst, field)
+	for _, number := range numbers {
+		dst = binary.AppendUvarint(dst, number)
+	}
+	return endField(dst, start)
+}
+
+func appendText[T string | []byte](dst []byte, field protowire.Number, text T) []byte {
+	if len(text) == 0 {
+		return dst
+	}
+	dst, start := beginField(dst, field)
+	return endField(append(dst, text...), start)
 }
 
 // consumeMessage reads the first message of a header into m, but for its form, which it leaves
 // encoded. It also gives the number of bytes that the message takes.
 func consumeMessage(header []byte, m *ir.Message) (form []byte, size int, err error) {
-	field, kind, tag := protowire.ConsumeTag(header)
-	if tag < 0 || field != fieldMessages || kind != protowire.BytesType {
+	field, kind, start := protowire.ConsumeTag(header)
+	if start < 0 || field != fieldMessages || kind != protowire.BytesType {
 		return nil, 0, errHeader
 	}
-	body, size := protowire.ConsumeBytes(header[tag:])
+	body, size := protowire.ConsumeBytes(header[start:])
 	if size < 0 {
 		return nil, 0, errHeader
 	}
@@ -92,5 +144,5 @@ func consumeMessage(header []byte, m *ir.Message) (form []byte, size int, err er
 	m.Incarnation, m.Sequence = numbers[fieldIncarnation], numbers[fieldSequence]
 	m.Request = ir.RequestID{Incarnation: numbers[fieldRequestIncarnation], Sequence: numbers[fieldRequestSequence]}
 	m.Timeout, m.Floor, m.Reason = time.Duration(numbers[fieldTimeout]), numbers[fieldFloor], string(reason)
-	return form, tag + size, nil
+	return form, start + size, nil
 }

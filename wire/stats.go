@@ -73,7 +73,9 @@ func (c *counters) read() Counters {
 type traffic struct{ envelopes, fills, bytes atomic.Uint64 }
 
 func (t *traffic) add(envelopes, fills int, bytes int64) {
-	t.envelopes.Add(uint64(envelopes))
+	if envelopes > 0 {
+		t.envelopes.Add(uint64(envelopes))
+	}
 	t.fills.Add(uint64(fills))
 	t.bytes.Add(uint64(bytes))
 }

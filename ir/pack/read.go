@@ -18,7 +18,7 @@ var ErrBool = errors.New("a bool tensor holds something other than 0 and 1")
 // this layout. It allocates nothing for the payload, so a layout from anywhere may be checked.
 func (l *Layout) Check() (t ir.Type, size int64, err error) {
 	p := parser{words: l.GetWords(), names: l.GetNames()}
-	t, _ = p.value(0)
+	p.value(&t, 0)
 	if len(p.words) > 0 || len(p.names) > 0 {
 		p.fail(errors.New("a value's layout goes on after its end"))
 	}
@@ -32,7 +32,7 @@ func (l *Layout) Check() (t ir.Type, size int64, err error) {
 // much as the layout says: first see that the size from [Layout.Check] is acceptable.
 func (l *Layout) Read(r io.Reader) (ir.Value, error) {
 	p := parser{words: l.GetWords(), names: l.GetNames(), payload: r}
-	_, v := p.value(0)
+	v := p.value(new(ir.Type), 0)
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -43,12 +43,12 @@ func (l *Layout) Read(r io.Reader) (ir.Value, error) {
 func (l *Layout) ReadBundle(dst ir.Bundle, r io.Reader) (ir.Bundle, error) {
 	p := parser{words: l.GetWords(), names: l.GetNames(), payload: r}
 	p.word()
-	dst = p.readParts(dst, 0)
+	dst = p.readParts(dst, new(ir.Type), 0)
 	return dst, p.err
 }
 
-// parser walks a layout. Without a payload it works out the type; with one, the value. After its
-// first error every word is 0, which ends the walk.
+// parser walks a layout. Without a payload it works out the type, into t; with one, the value.
+// After its first error every word is 0, which ends the walk.
 type parser struct {
 	words   []uint64
 	names   []byte
@@ -58,74 +58,77 @@ type parser struct {
 	err     error
 }
 
-func (p *parser) value(depth int) (ir.Type, ir.Value) {
+func (p *parser) value(t *ir.Type, depth int) ir.Value {
 	switch p.upTo(tagParams, "kind") {
 	case tagTensor:
-		return p.tensor()
+		return p.tensor(t)
 	case tagTrigger:
-		return ir.Type{Kind: ir.KindTrigger}, ir.Trigger{}
+		t.Kind = ir.KindTrigger
+		return ir.Trigger{}
 	case tagPeerID:
-		return ir.Type{Kind: ir.KindPeerID}, ir.PeerID(p.name())
+		t.Kind = ir.KindPeerID
+		return ir.PeerID(p.name())
 	case tagPeers:
+		t.Kind = ir.KindPeers
 		peers := make(ir.Peers, p.count())
 		for i := range peers {
 			peers[i] = ir.PeerID(p.name())
 		}
-		return ir.Type{Kind: ir.KindPeers}, peers
+		return peers
 	case tagRequestID:
-		return ir.Type{Kind: ir.KindRequestID}, ir.RequestID{Incarnation: p.word(), Sequence: p.word()}
+		t.Kind = ir.KindRequestID
+		return ir.RequestID{Incarnation: p.word(), Sequence: p.word()}
 	case tagBytes:
+		t.Kind = ir.KindBytes
 		var data ir.Bytes
 		if size := p.upTo(math.MaxInt, "size"); p.segment(size) {
 			data = make(ir.Bytes, size)
 			p.read(data)
 		}
-		return ir.Type{Kind: ir.KindBytes}, data
+		return data
 	case tagBundle:
-		return p.bundle(depth)
+		return p.bundle(t, depth)
 	case tagParams:
-		return p.params()
+		return p.params(t)
 	}
-	return ir.Type{}, nil
+	return nil
 }
 
-func (p *parser) bundle(depth int) (ir.Type, ir.Value) {
+func (p *parser) bundle(t *ir.Type, depth int) ir.Value {
 	if depth == MaxDepth {
 		p.fail(errDepth)
 	}
-	if p.payload == nil {
-		fields := make([]ir.Field, p.count())
-		for i := range fields {
-			fields[i].Type, _ = p.value(depth + 1)
-		}
-		return ir.Type{Kind: ir.KindBundle, Fields: fields}, nil
+	if p.payload != nil {
+		return p.readParts(ir.Bundle{}, t, depth)
 	}
-	return ir.Type{}, p.readParts(ir.Bundle{}, depth)
+	t.Kind, t.Fields = ir.KindBundle, make([]ir.Field, p.count())
+	for i := range t.Fields {
+		p.value(&t.Fields[i].Type, depth+1)
+	}
+	return nil
 }
 
-func (p *parser) readParts(dst ir.Bundle, depth int) ir.Bundle {
+func (p *parser) readParts(dst ir.Bundle, t *ir.Type, depth int) ir.Bundle {
 	count := p.count()
 	dst = slices.Grow(dst, count)
 	for range count {
-		_, part := p.value(depth + 1)
-		dst = append(dst, part)
+		dst = append(dst, p.value(t, depth+1))
 	}
 	return dst
 }
 
-func (p *parser) params() (ir.Type, ir.Value) {
+func (p *parser) params(t *ir.Type) ir.Params {
 	params := make(ir.Params, p.count())
-	fields := make([]ir.Field, len(params))
+	t.Kind, t.Fields = ir.KindParams, make([]ir.Field, len(params))
 	for i := range params {
-		name, use := p.name(), ir.Use(p.upTo(int(ir.Frozen), "use"))
-		t, value := p.tensor()
-		fields[i] = ir.Field{Name: name, Use: use, Type: t}
-		params[i] = ir.Param{Name: name, Use: use, Tensor: value}
+		field := &t.Fields[i]
+		field.Name, field.Use = p.name(), ir.Use(p.upTo(int(ir.Frozen), "use"))
+		params[i] = ir.Param{Name: field.Name, Use: field.Use, Tensor: p.tensor(&field.Type)}
 	}
-	return ir.Type{Kind: ir.KindParams, Fields: fields}, params
+	return params
 }
 
-func (p *parser) tensor() (ir.Type, *tensor.Tensor) {
+func (p *parser) tensor(t *ir.Type) *tensor.Tensor {
 	dtype := tensor.DType(p.upTo(math.MaxUint8, "element type"))
 	shape := make([]int, p.upTo(tensor.MaxRank, "rank"))
 	for i := range shape {
@@ -134,14 +137,15 @@ func (p *parser) tensor() (ir.Type, *tensor.Tensor) {
 	size, err := tensor.ByteSize(dtype, shape)
 	p.fail(err)
 	if !p.segment(size) {
-		return ir.TensorType(dtype, ir.Dims(shape...)), nil
+		*t = ir.TensorType(dtype, ir.Dims(shape...))
+		return nil
 	}
-	t := tensor.New(dtype, shape...)
-	p.read(t.Bytes())
-	if dtype == tensor.Bool && size > 0 && slices.Max(t.Bytes()) > 1 {
+	value := tensor.New(dtype, shape...)
+	p.read(value.Bytes())
+	if dtype == tensor.Bool && size > 0 && slices.Max(value.Bytes()) > 1 {
 		p.fail(ErrBool)
 	}
-	return ir.Type{}, t
+	return value
 }
 
 // segment counts size bytes of payload, and reports whether they are to be read.
@@ -155,7 +159,7 @@ func (p *parser) segment(size int) bool {
 }
 
 func (p *parser) read(data []byte) {
-	if _, err := io.ReadFull(p.payload, data); errors.Is(err, io.EOF) {
+	if _, err := io.ReadFull(p.payload, data); err == io.EOF {
 		p.fail(io.ErrUnexpectedEOF)
 	} else {
 		p.fail(err)
