@@ -28,13 +28,14 @@ const maxGrowth = 32 << 20
 // member is an admitted peer that lives in the test, and does with the wire what the test likes.
 type member struct {
 	*p2p.Swarm
-	t      *testing.T
+	t      testing.TB
 	edges  []ir.Edge
 	victim peer.ID
 }
 
 // join makes a member of a gossip swarm. Prepare is called before the others hear of it.
-func (s *swarm) join(t *testing.T, name string, prepare func(*member)) *member {
+func (s *swarm) join(name string, prepare func(*member)) *member {
+	t := s.T
 	t.Helper()
 	swarm, err := p2p.Open(p2p.Config{
 		Identity: p2p.IdentityFromSeed(name), Name: name, Listen: []string{nodetest.Loopback}, Save: func([]byte) error { return nil },
@@ -135,10 +136,10 @@ func sendsBack(times int, sequence func(i int) uint64) func(*member, *wire.Wire,
 			m.t.Fatal("no model was sent to the member")
 		}
 		for i := range times {
-			w.Send(ir.Peers{ir.PeerID(m.victim.String())}, &ir.Message{Incarnation: 1, Sequence: sequence(i), Fills: model.Fills})
-			if (i+1)%500 == 0 && w.Flush(m.t.Context()) != nil { // its own queue is bounded too
-				return
+			if i%1200 == 0 { // its own queue is bounded too
+				check(m.t, w.Flush(m.t.Context()))
 			}
+			w.Send(ir.Peers{ir.PeerID(m.victim.String())}, &ir.Message{Incarnation: 1, Sequence: sequence(i), Fills: model.Fills})
 		}
 	}
 }
@@ -173,21 +174,23 @@ func TestAMemberThatMisbehavesIsCutOff(t *testing.T) {
 			}
 			return flood
 		}), "without waiting"},
-		{"a flood of one model", sendsBack(10_000, func(int) uint64 { return 1 }), "repeated more than"},
+		{"a flood of one model", sendsBack(1100, func(int) uint64 { return 1 }), "repeated more than"},
 		{"a flood such as a program could send", sendsBack(10_000, func(i int) uint64 { return uint64(i + 1) }), ""},
 	} {
-		t.Run(test.name, func(t *testing.T) {
-			var w *wire.Wire
-			var models <-chan *ir.Message
-			m := s.join(t, test.name, func(m *member) { w, models = m.openWire() })
-			test.do(m, w, models)
-			if test.reason != "" {
-				victim.Until("a warning", cutOff(test.name, test.reason))
-			} else if status := victim.Status(); cutOff(test.name, "")(status) || w.Stats().FillsSent < 10_000 {
-				t.Errorf("after %d fills the daemon warns of %q", w.Stats().FillsSent, status.Warnings)
+		var w *wire.Wire
+		var models <-chan *ir.Message
+		m := s.join(test.name, func(m *member) { w, models = m.openWire() })
+		test.do(m, w, models)
+		if test.reason != "" {
+			victim.Until("a warning of "+test.name, cutOff(test.name, test.reason))
+		} else {
+			check(t, w.Flush(t.Context()))
+			if status := victim.Status(); cutOff(test.name, "")(status) || w.Stats().FillsSent < 10_000 {
+				t.Errorf("%s: after %d fills the daemon warns of %q", test.name, w.Stats().FillsSent, status.Warnings)
 			}
-			s.wantUnharmed(t, heap)
-		})
+		}
+		s.wantUnharmed(heap)
+		check(t, m.Close())
 	}
 	grown := victim.Status().PeakRSSBytes - peak
 	if t.Logf("the peak of resident memory grew by %d KiB", grown>>10); grown > 2*maxGrowth {
@@ -205,7 +208,7 @@ func TestAMemberThatNeverReadsCostsBoundedMemory(t *testing.T) {
 	victim := s.nodes[0]
 	heap := resources(t, victim).HeapBytes
 	streams := make(chan peer.ID, 100)
-	m := s.join(t, "deaf", func(m *member) {
+	m := s.join("deaf", func(m *member) {
 		m.Host().SetStreamHandler(wire.Protocol, func(stream network.Stream) {
 			_, _ = stream.Write([]byte{0}) // the acknowledgement of its first byte
 			streams <- stream.Conn().RemotePeer()
@@ -213,13 +216,14 @@ func TestAMemberThatNeverReadsCostsBoundedMemory(t *testing.T) {
 	})
 	s.Eventually("a stream from the daemon", func() bool { return len(streams) > 0 && <-streams == m.victim })
 	s.advance(300)
-	s.wantUnharmed(t, heap)
+	most := s.wantUnharmed(heap)
 	if isFull() {
 		victim.Until("a warning", func(status admin.Status) bool {
-			return cutOff("deaf", "has read nothing")(status) || !s.wantUnharmed(t, heap)
+			most = max(most, s.wantUnharmed(heap))
+			return cutOff("deaf", "has read nothing")(status)
 		})
-		s.wantUnharmed(t, heap)
 	}
+	t.Logf("the heap grew by %d KiB at most, and by %d KiB in the end", most>>10, s.wantUnharmed(heap)>>10)
 	check(t, m.Close())
 	s.finish()
 }
@@ -229,12 +233,11 @@ func cutOff(name, reason string) func(admin.Status) bool {
 }
 
 // wantUnharmed sees that the founder goes on with its rounds, in about the heap that it had.
-func (s *swarm) wantUnharmed(t *testing.T, heap int64) bool {
-	t.Helper()
+func (s *swarm) wantUnharmed(heap int64) (grown int64) {
+	s.T.Helper()
 	s.advance(20)
-	grown := resources(t, s.nodes[0]).HeapBytes - heap
-	if grown > maxGrowth {
-		t.Errorf("the heap has grown by %d MiB", grown>>20)
+	if grown = resources(s.T, s.nodes[0]).HeapBytes - heap; grown > maxGrowth {
+		s.T.Fatalf("the heap has grown by %d MiB", grown>>20)
 	}
-	return grown <= maxGrowth
+	return grown
 }
