@@ -2,10 +2,13 @@ package node
 
 import (
 	"context"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bbnode/engine"
+	"bbnode/ir"
 )
 
 // driver gives an engine its lock, clock, timer and workers. There is no goroutine of its own:
@@ -19,6 +22,8 @@ type driver struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
+	// garbage is set when a large value may have become unreachable.
+	garbage atomic.Bool
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -65,8 +70,19 @@ func (d *driver) step(event func(e *engine.Engine, now time.Duration), idle bool
 // work runs an execution and then the next that is ready, on a core whose cache is warm for it.
 func (d *driver) work(x *engine.Execution) {
 	for x != nil {
+		if d.garbage.Swap(false) {
+			// The runtime would collect it only after the execution has made another as large.
+			runtime.GC()
+		}
 		x.Run(d.ctx)
 		x = d.step(func(e *engine.Engine, now time.Duration) { e.Finish(now, x) }, true)
+	}
+}
+
+// letGo tells of a value that the node no longer needs.
+func (d *driver) letGo(value ir.Value) {
+	if ir.SizeOf(value) > largeValue {
+		d.garbage.Store(true)
 	}
 }
 

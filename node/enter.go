@@ -70,7 +70,7 @@ func (n *Node) found(ctx context.Context, socket *adminSocket) error {
 		return err
 	}
 	data := j.Bytes()
-	if len(data) > largeJob {
+	if len(data) > largeJob && !j.Decoded() {
 		if j, err = n.decode(data); err != nil {
 			return err
 		}

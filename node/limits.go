@@ -11,6 +11,8 @@ const (
 	paceRounds = 1000
 	// largeJob is the size from which a founder would rather read its job twice than hold it twice.
 	largeJob = 8 << 20
+	// largeValue is the size from which a value is worth a garbage collection of its own.
+	largeValue = 32 << 20
 	// followTimeout is how long a node waits for the other members to take up an updated job.
 	followTimeout = time.Minute
 

@@ -151,6 +151,9 @@ func (s *session) carryOut(effects engine.Effects, status engine.Status) {
 	}
 	for _, m := range effects.Consumed {
 		s.wire.Release(m)
+		for _, fill := range m.Fills {
+			s.driver.letGo(fill.Value)
+		}
 	}
 	for _, event := range effects.Events {
 		s.node.journal.add(eventOf(event))
@@ -175,6 +178,9 @@ func (s *session) saved(c *store.Checkpoint, err error) {
 	if err != nil {
 		s.node.journal.add(admin.Event{Kind: EventStore, Text: saveWarning(err), Warning: true})
 		return
+	}
+	for _, state := range c.Slots {
+		s.driver.letGo(state)
 	}
 	s.driver.do(func(e *engine.Engine, now time.Duration) { e.Saved(now, c.ID) })
 }

@@ -152,10 +152,13 @@ func Decode(data []byte, o Options) (*Job, error) {
 	return j, nil
 }
 
+// Decoded reports whether the job was made of its byte form, and not loaded from files.
+func (j *Job) Decoded() bool { return len(j.bundle) == 1 }
+
 // Bytes is the job's byte form, which must not be changed. For a job that was loaded from files it
 // is a copy of them; a decoded job gives the bytes that it was made of.
 func (j *Job) Bytes() []byte {
-	if len(j.bundle) == 1 {
+	if j.Decoded() {
 		return j.bundle[0]
 	}
 	return slices.Concat(j.bundle...)

@@ -3,6 +3,7 @@ package local
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -78,7 +79,7 @@ func (n *Node) listen(stdout io.Reader, fail func(error), notify func(admin.Even
 	for decoder := json.NewDecoder(stdout); ; {
 		var r report
 		switch err := decoder.Decode(&r); {
-		case err == io.EOF: //nolint:errorlint // a decoder does not wrap it
+		case errors.Is(err, io.EOF):
 			return
 		case err != nil:
 			fail(fmt.Errorf("reading the report of %s: %w", n.Name, err))

@@ -55,7 +55,7 @@ func (a *app) eventsCommand() *cli.Command {
 				_, err := io.WriteString(a.stdout, eventLine(event, time.DateTime))
 				return err
 			})
-			if c.Context.Err() != nil {
+			if c.Err() != nil {
 				return nil // an interrupt is how following ends
 			}
 			return err
