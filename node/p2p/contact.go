@@ -33,8 +33,8 @@ type contact struct {
 	worked         time.Duration
 	// heard is the table's time at which received last grew.
 	heard time.Duration
-	// releasing is the time until which the peer may take up an offer to close the links.
-	releasing time.Duration
+	// offered is when this node last offered to close the links.
+	offered time.Duration
 
 	refusedBy *refusal
 	cutFor    *refusal

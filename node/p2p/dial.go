@@ -127,6 +127,7 @@ func (s *Swarm) startDial(c *contact) {
 
 func (s *Swarm) dial(ctx context.Context, c *contact) error {
 	s.net.swarm.Backoff().Clear(c.id)
+	began := time.Now()
 	conn, err := s.net.swarm.DialPeer(ctx, c.id)
 	if err != nil {
 		return explainDial(err)
@@ -136,10 +137,13 @@ func (s *Swarm) dial(ctx context.Context, c *contact) error {
 		linked = len(c.links) > 0
 		return linked || conn.IsClosed()
 	})
-	if !linked {
-		return errors.New("it closed the connection without a hello")
+	switch {
+	case linked:
+		return nil
+	case conn.IsClosed() && conn.Stat().Opened.Before(began):
+		return s.dial(ctx, c) // libp2p gave out a connection that was closing
 	}
-	return nil
+	return errors.New("it closed the connection without a hello")
 }
 
 func (s *Swarm) endDial(c *contact, err error) {

@@ -35,6 +35,8 @@ type link struct {
 	opened, pinged, heard time.Duration
 	// synced is set once the peer has answered a summary, and ended once the link is not in use.
 	synced, ended bool
+	// released is set if it ends by agreement.
+	released bool
 
 	due signal
 	out *pb.Frame
@@ -53,7 +55,7 @@ func (s *Swarm) addLink(l *link, name string) {
 	l.out, l.sendSelf, l.sendSummary = new(pb.Frame), true, true
 	s.ping(l)
 	c.links = append(c.links, l)
-	c.name, c.admission, c.refusedBy, c.releasing, c.heard = name, l.admission, nil, 0, l.heard
+	c.name, c.admission, c.refusedBy, c.heard = name, l.admission, nil, l.heard
 	c.dial.reset()
 	s.self.dialledIn = s.self.dialledIn || !l.outbound() && !l.relayed()
 	s.changed.raise()
@@ -75,7 +77,7 @@ func (s *Swarm) endLink(l *link) {
 	}
 	switch {
 	case slices.ContainsFunc(c.links, c.current):
-	case !c.current(l) || c.news.left || s.now() < c.releasing || s.self.left:
+	case !c.current(l) || c.news.left || l.released || s.self.left:
 		s.table.Released(c.text)
 	default:
 		s.table.Broken(c.text)
@@ -107,7 +109,6 @@ func (s *Swarm) runLink(l *link) {
 		s.CutOff(l.contact.id, err)
 		_ = s.readFrames(l) // until the peer has read why, or the deadline
 	}
-	// The connection closes first, or the next dial would be given this one again.
 	_ = l.Conn().Close()
 	s.update(func() { s.endLink(l) })
 }
@@ -213,6 +214,10 @@ func (s *Swarm) onFrame(l *link, frame *pb.Frame, entries []entry) error {
 	}
 	if frame.Release {
 		s.onRelease(c)
+	}
+	if frame.Released {
+		l.released = true
+		s.endLink(l)
 	}
 	return nil
 }

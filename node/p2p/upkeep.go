@@ -150,8 +150,8 @@ func (s *Swarm) releaseSpare() {
 	spare, linked := s.spare()
 	slices.SortFunc(spare, func(a, b *contact) int { return cmp.Compare(a.worked, b.worked) })
 	for _, c := range spare[:max(0, min(len(spare), linked-softLinks))] {
-		if s.now() >= c.releasing {
-			c.releasing = s.now() + maxRetry
+		if s.now()-c.offered >= idleTime {
+			c.offered = s.now()
 			c.links[0].out.Release = true
 			c.links[0].due.raise()
 		}
@@ -160,9 +160,9 @@ func (s *Swarm) releaseSpare() {
 
 func (s *Swarm) onRelease(c *contact) {
 	if spare, _ := s.spare(); slices.Contains(spare, c) {
-		c.releasing = s.now() + maxRetry
 		for _, l := range c.links {
-			s.hangUp(l)
+			l.released, l.out.Released = true, true
+			s.endLink(l)
 		}
 	}
 }

@@ -613,8 +613,9 @@ type Frame struct {
 	// The sender's clock, and the same reading sent back.
 	Ping int64 `protobuf:"varint,5,opt,name=ping,proto3" json:"ping,omitempty"`
 	Pong int64 `protobuf:"varint,6,opt,name=pong,proto3" json:"pong,omitempty"`
-	// The sender has no use for the link: close it unless you have.
-	Release bool `protobuf:"varint,7,opt,name=release,proto3" json:"release,omitempty"`
+	// The sender has no use for the link; and the answer, if the receiver has none either.
+	Release  bool `protobuf:"varint,7,opt,name=release,proto3" json:"release,omitempty"`
+	Released bool `protobuf:"varint,10,opt,name=released,proto3" json:"released,omitempty"`
 	// The sender has refused an older daemon with the receiver's identity.
 	Twin bool `protobuf:"varint,8,opt,name=twin,proto3" json:"twin,omitempty"`
 	// Why the sender closes the link.
@@ -698,6 +699,13 @@ func (x *Frame) GetPong() int64 {
 func (x *Frame) GetRelease() bool {
 	if x != nil {
 		return x.Release
+	}
+	return false
+}
+
+func (x *Frame) GetReleased() bool {
+	if x != nil {
+		return x.Released
 	}
 	return false
 }
@@ -943,7 +951,7 @@ const file_node_p2p_internal_pb_swarm_proto_rawDesc = "" +
 	"\aentries\x18\x01 \x03(\v2\x13.bbnode.swarm.EntryR\aentries\x12-\n" +
 	"\x06doubts\x18\x02 \x03(\v2\x15.bbnode.swarm.MentionR\x06doubts\":\n" +
 	"\aSummary\x12/\n" +
-	"\amembers\x18\x01 \x03(\v2\x15.bbnode.swarm.MentionR\amembers\"\xa1\x02\n" +
+	"\amembers\x18\x01 \x03(\v2\x15.bbnode.swarm.MentionR\amembers\"\xbd\x02\n" +
 	"\x05Frame\x12&\n" +
 	"\x04news\x18\x01 \x01(\v2\x12.bbnode.swarm.NewsR\x04news\x12 \n" +
 	"\vrevocations\x18\x02 \x03(\fR\vrevocations\x12/\n" +
@@ -951,7 +959,9 @@ const file_node_p2p_internal_pb_swarm_proto_rawDesc = "" +
 	"\x06synced\x18\x04 \x01(\bR\x06synced\x12\x12\n" +
 	"\x04ping\x18\x05 \x01(\x03R\x04ping\x12\x12\n" +
 	"\x04pong\x18\x06 \x01(\x03R\x04pong\x12\x18\n" +
-	"\arelease\x18\a \x01(\bR\arelease\x12\x12\n" +
+	"\arelease\x18\a \x01(\bR\arelease\x12\x1a\n" +
+	"\breleased\x18\n" +
+	" \x01(\bR\breleased\x12\x12\n" +
 	"\x04twin\x18\b \x01(\bR\x04twin\x12/\n" +
 	"\arefusal\x18\t \x01(\v2\x15.bbnode.swarm.RefusalR\arefusal\"8\n" +
 	"\n" +
