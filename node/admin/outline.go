@@ -31,6 +31,8 @@ type Step struct {
 	// handler's first, was recorded.
 	Source string `json:"source"`
 	Module string `json:"module"`
+	// Port is set for a host input.
+	Port string `json:"port,omitempty"`
 	// Ops are its role, wire and control ops, each once.
 	Ops []StepOp `json:"ops"`
 	// Arrivals are the wire edges that end in it.
@@ -114,7 +116,7 @@ func stepOf(at site, arrivals []Arrival) Step {
 	step := Step{Class: at.partition.Class, Name: h.Name, Event: h.Event, Ops: []StepOp{}, Arrivals: orEmpty(arrivals)}
 	for _, n := range at.partition.Graph.Nodes {
 		if h.Source != "" && n.Name == h.Source {
-			step.Source, step.Module = n.Op, n.Meta[ir.MetaInstance]
+			step.Source, step.Module, step.Port = n.Op, n.Meta[ir.MetaInstance], ir.Attr(n, "port", "")
 		}
 	}
 	for _, top := range h.Graph.Nodes {

@@ -98,6 +98,7 @@ func TestBrowserDrawsEachStockProgram(t *testing.T) {
 		b.until(`all(".arrow span[title]").length === %d && all(".arrow span.data").length === %d`, len(node.program.Edges), len(data))
 		b.photograph(name)
 	}
+	b.shows("#program", "On the input remove")
 }
 
 func (s *scripted) finishRounds(upTo int64) {

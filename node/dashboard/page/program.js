@@ -8,13 +8,14 @@ import { cut, words } from "./format.js";
 const maxSteps = 200;
 
 const titles = {
-  bootstrap: "At bootstrap", start: "At start", host: "On a host input", send: "On a message", request: "On a request",
+  bootstrap: "At bootstrap", start: "At start", send: "On a message", request: "On a request",
   failure: "When a send fails", reply: "On each reply", close: "When the request closes", tick: "On each tick",
 };
 
 const waits = { Await: "With enough peers", AwaitRound: "When peers have caught up", After: "After a pause" };
 
-function titleOf({ event, source }) {
+function titleOf({ event, source, port }) {
+  if (event === "host") return `On the input ${port}`;
   if (event === "turn") return source === "Rounds" ? "Each round" : "Each turn";
   if (event === "exit") return source === "Rounds" ? "After the last round" : "After the last turn";
   return titles[event] ?? waits[source] ?? "Then";
