@@ -29,8 +29,12 @@ type Checkpoint struct {
 }
 
 // Save makes c the newest checkpoint and adds rounds to the history, at the cost of three syncs.
-// Large tensors that c shares with the checkpoint last saved or loaded are not written again.
+// Large tensors that c shares with the checkpoint last saved or loaded are not written again. If c
+// is nil, only the rounds are saved.
 func (s *Store) Save(c *Checkpoint, rounds []Round) error {
+	if c == nil {
+		return s.saveRounds(rounds)
+	}
 	s.blobs.Lock()
 	defer s.blobs.Unlock()
 	if err := s.save(c, rounds); err != nil {

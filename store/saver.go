@@ -1,13 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 )
 
-// retryDelay is the time between attempts to save a checkpoint.
-const retryDelay = 2 * time.Second
+const (
+	// retryDelay is the time between attempts to save a checkpoint.
+	retryDelay = 2 * time.Second
+	// historyDelay is how long a round waits for a checkpoint to be written with.
+	historyDelay = time.Second
+)
 
 // Saver writes checkpoints behind the running job, one at a time. Of those that are submitted
 // meanwhile only the newest is written. It is safe for concurrent use.
@@ -24,15 +29,14 @@ type Saver struct {
 	err     error // of the last attempt; read once stopped
 
 	mu       sync.Mutex
-	latest   *Checkpoint
-	unsaved  bool    // latest is still to be written
-	urgent   bool    // and must not wait for the interval
-	rounds   []Round // the end of the history, still to be written
-	recorded int     // calls of Record
+	unsaved  *Checkpoint // the newest, while it is still to be written
+	urgent   bool        // it must not wait for the interval
+	rounds   []Round     // the end of the history, still to be written
+	recorded int         // calls of Record
 }
 
-// NewSaver starts a saver. It calls report, on its own goroutine, after each attempt: without an
-// error the checkpoint is durable; with one it is tried again until a newer one takes its place.
+// NewSaver starts a saver. It calls report, on its own goroutine, after each attempt at a
+// checkpoint: without an error it is durable; with one it is tried again until a newer one takes its place.
 //
 // After a write the next checkpoint waits for interval, unless it is Done or Awaited.
 func NewSaver(s *Store, interval time.Duration, report func(*Checkpoint, error)) *Saver {
@@ -54,21 +58,27 @@ func startSaver(save func(*Checkpoint, []Round) error, history func() ([]Round, 
 func (s *Saver) Submit(c *Checkpoint) {
 	s.mu.Lock()
 	s.urgent = s.urgent || c.Done || c.Awaited
-	s.latest, s.unsaved = c, true
+	s.unsaved = c
 	s.mu.Unlock()
+	s.signal()
+}
+
+// Record adds a round to the history. It is written with the next checkpoint, or soon by itself on
+// a node that cuts none.
+func (s *Saver) Record(round Round) {
+	s.mu.Lock()
+	s.recorded++
+	s.rounds = append(s.rounds, round)
+	s.rounds = s.rounds[max(0, len(s.rounds)-MaxHistory):]
+	s.mu.Unlock()
+	s.signal()
+}
+
+func (s *Saver) signal() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
-}
-
-// Record adds a round to the history. It is written with the next checkpoint, or by Close.
-func (s *Saver) Record(round Round) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.recorded++
-	s.rounds = append(s.rounds, round)
-	s.rounds = s.rounds[max(0, len(s.rounds)-MaxHistory):]
 }
 
 // History is [Store.History] with the rounds that are yet to be written.
@@ -89,50 +99,60 @@ func (s *Saver) Close() error {
 
 func (s *Saver) run() {
 	defer close(s.stopped)
-	var pause <-chan time.Time // nil once the interval or the delay after a failure has passed
+	var pause <-chan time.Time  // nil once the interval or the delay after a failure has passed
+	var linger <-chan time.Time // set while rounds wait for a checkpoint
 	for {
+		lingered, closing := false, false
 		select {
 		case <-s.wake:
 		case <-pause:
 			pause = nil
+		case <-linger:
+			linger, lingered = nil, true
 		case <-s.closing:
-			s.mu.Lock()
-			pending := s.unsaved || s.latest != nil && len(s.rounds) > 0
-			s.mu.Unlock()
-			if pending {
+			closing = true
+		}
+		s.mu.Lock()
+		checkpoint, urgent, rounds := s.unsaved != nil, s.urgent, len(s.rounds) > 0
+		s.mu.Unlock()
+		switch {
+		case closing:
+			if checkpoint || rounds {
 				s.write()
 			}
 			return
-		}
-		s.mu.Lock()
-		due := s.unsaved && (pause == nil || s.urgent)
-		s.mu.Unlock()
-		if !due {
-			continue
-		}
-		if s.write(); s.err != nil {
-			pause = time.After(retryDelay)
-		} else {
-			pause = time.After(s.interval)
+		case checkpoint && (pause == nil || urgent), !checkpoint && rounds && lingered:
+			cut := s.write()
+			if s.err != nil {
+				pause = time.After(retryDelay)
+			} else if cut {
+				pause = time.After(s.interval)
+			}
+		case !checkpoint && rounds && linger == nil:
+			linger = time.After(historyDelay)
 		}
 	}
 }
 
-func (s *Saver) write() {
+// write saves what is pending, and reports whether a checkpoint was among it.
+func (s *Saver) write() bool {
 	s.mu.Lock()
-	c, rounds, recorded := s.latest, s.rounds, s.recorded
-	s.unsaved, s.urgent = false, false
+	c, rounds, recorded := s.unsaved, s.rounds, s.recorded
+	s.unsaved, s.urgent = nil, false
 	s.mu.Unlock()
 
 	s.err = s.save(c, rounds)
 
 	s.mu.Lock()
 	if s.err != nil {
-		s.unsaved = true
+		s.unsaved = cmp.Or(s.unsaved, c)
 	} else {
 		since := min(s.recorded-recorded, len(s.rounds))
 		s.rounds = s.rounds[len(s.rounds)-since:]
 	}
 	s.mu.Unlock()
-	s.report(c, s.err)
+	if c != nil {
+		s.report(c, s.err)
+	}
+	return c != nil
 }

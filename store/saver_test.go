@@ -78,6 +78,23 @@ func TestSaver(t *testing.T) {
 	}
 }
 
+func TestRoundsAreSavedWithoutACheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &slowStore{failing: 1}
+		saver := disk.saver(time.Hour)
+		saver.Record(Round{Round: 1})
+		time.Sleep(time.Minute)
+		if saved, _ := saver.history(); len(saved) != 1 {
+			t.Errorf("%v are saved", saved)
+		}
+		saver.Record(Round{Round: 2})
+		check(t, saver.Close())
+		if len(disk.rounds) != 2 || disk.log != nil {
+			t.Errorf("%v are saved, and %q was reported", disk.rounds, disk.log)
+		}
+	})
+}
+
 func TestSaverCloseReportsALastingFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		saver := (&slowStore{failing: 100}).saver(0)

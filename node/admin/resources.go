@@ -16,6 +16,7 @@ type Resources struct {
 func resources(*http.Request) (any, error) {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // pooled buffers outlast one collection
 	runtime.ReadMemStats(&stats)
 	return Resources{int64(stats.HeapAlloc), runtime.NumGoroutine()}, nil
 }
