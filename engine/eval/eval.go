@@ -13,6 +13,7 @@ package eval
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 
 	"bbnode/ir"
@@ -20,8 +21,8 @@ import (
 
 // The limits of the package.
 const (
-	// MaxTensorBytes is the size of the largest tensor that an op may make.
-	MaxTensorBytes = ir.MaxTensorBytes
+	// MaxTensorBytes is the size of the largest tensor that an op may make. It fits a 32-bit int where it must.
+	MaxTensorBytes = min(ir.MaxTensorBytes, math.MaxInt)
 	// maxPooledBytes is the size of the largest buffer that [Plan.Run] holds on to for reuse.
 	maxPooledBytes = 4 << 20
 	// shapesPerOutput is how many shapes a node's output can alternate among without allocating.
