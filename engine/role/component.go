@@ -83,7 +83,7 @@ type DataFlags struct {
 	Labels     string `json:"labels,omitempty"`
 	Test       string `json:"test,omitempty"`
 	TestLabels string `json:"test_labels,omitempty"`
-	// Shard is "I/N", and Split is "iid", "dirichlet:ALPHA" or "labels:K". Both may be empty.
+	// Shard is "I/N", and Split is a rule such as "iid" or "dirichlet:ALPHA". Both may be empty.
 	Shard string `json:"shard,omitempty"`
 	Split string `json:"split,omitempty"`
 	// Shared is set if every node of the swarm reads these same files, so that sites cannot disagree.

@@ -33,7 +33,7 @@ type Config struct {
 	Test       string `key:"test" json:"test,omitempty" path:"" doc:"the test data at PATH"`
 	TestLabels string `key:"test-labels" json:"test_labels,omitempty" path:"" doc:"its labels, if they are a separate file at PATH"`
 	Shard      string `key:"shard" json:"shard,omitempty" doc:"use only part I/N of the training data, from 0"`
-	Split      string `key:"split" json:"split,omitempty" doc:"the RULE that divides it: iid, dirichlet:ALPHA or labels:K"`
+	Split      string `key:"split" json:"split,omitempty" doc:"the RULE that divides it: iid, dirichlet:ALPHA, labels:K or random-labels:K"`
 	// SharedData says that every node of the swarm reads the same data files.
 	SharedData bool `json:"shared_data,omitempty"`
 

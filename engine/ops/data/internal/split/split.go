@@ -24,7 +24,8 @@ const (
 type Shard struct {
 	Index, Of int
 	alpha     float64 // for dirichlet
-	labels    int     // for labels
+	labels    int     // for labels and random-labels
+	atRandom  bool
 }
 
 // Parse reads the flags --shard and --split. Both may be empty.
@@ -46,12 +47,13 @@ func Parse(shard, split string) (Shard, error) {
 		if s.alpha, err = strconv.ParseFloat(value, 64); err != nil || !(s.alpha >= 1e-6 && s.alpha <= 1e9) {
 			return s, fmt.Errorf("--split %q needs an ALPHA from 1e-6 to 1e9, as in dirichlet:0.5", split)
 		}
-	case kind == "labels":
+	case kind == "labels" || kind == "random-labels":
+		s.atRandom = kind != "labels"
 		if s.labels, err = strconv.Atoi(value); err != nil || s.labels < 1 {
-			return s, fmt.Errorf("--split %q needs a number of labels for each node, as in labels:2", split)
+			return s, fmt.Errorf("--split %q needs a number of labels for each node, as in %s:2", split, kind)
 		}
 	default:
-		return s, fmt.Errorf("--split %q is none of iid, dirichlet:ALPHA and labels:K", split)
+		return s, fmt.Errorf("--split %q is none of iid, dirichlet:ALPHA, labels:K and random-labels:K", split)
 	}
 	return s, nil
 }
@@ -76,7 +78,7 @@ func (s Shard) Pick(rows []int, class func(row int) int, seed uint64) ([]int, er
 	case s.alpha > 0:
 		mine, err = s.byDirichlet(group(rows, class), len(rows), random)
 	case s.labels > 0:
-		mine, err = s.byLabels(group(rows, class))
+		mine, err = s.byLabels(group(rows, class), random)
 	default:
 		mine = slices.Clone(part(rows, s.Index, s.Of))
 	}
@@ -107,8 +109,9 @@ func group(rows []int, class func(int) int) [][]int {
 	return groups
 }
 
-// byLabels hands out the classes in turn, K to a node; a class's rows go to its owners evenly.
-func (s Shard) byLabels(groups [][]int) ([]int, error) {
+// byLabels hands out the classes in turn, K to a node; or one to each node, and the rest at random
+// once every class has an owner. A class's rows go to its owners evenly.
+func (s Shard) byLabels(groups [][]int, random *rand.Rand) ([]int, error) {
 	classes, seats := len(groups), s.labels*s.Of
 	if s.labels > classes {
 		return nil, fmt.Errorf("--split labels:%d asks for more labels than the %d that the data has", s.labels, classes)
@@ -117,12 +120,24 @@ func (s Shard) byLabels(groups [][]int) ([]int, error) {
 		return nil, fmt.Errorf("%d nodes with %d labels each cannot hold all %d labels; use labels:%d or more nodes",
 			s.Of, s.labels, classes, (classes+s.Of-1)/s.Of)
 	}
+	owners := make([][]int, classes)
+	for seat := range seats {
+		node, class := seat/s.labels, seat%classes
+		if s.atRandom {
+			node = seat % s.Of
+		}
+		if s.atRandom && seat >= max(s.Of, classes) {
+			for class = random.IntN(classes); slices.Contains(owners[class], node); {
+				class = random.IntN(classes)
+			}
+		}
+		owners[class] = append(owners[class], node)
+	}
 	var mine []int
-	for k := range s.labels {
-		seat := s.Index*s.labels + k
-		class := seat % classes
-		owners := (seats - class + classes - 1) / classes
-		mine = append(mine, part(groups[class], seat/classes, owners)...)
+	for class, rows := range groups {
+		if i := slices.Index(owners[class], s.Index); i >= 0 {
+			mine = append(mine, part(rows, i, len(owners[class]))...)
+		}
 	}
 	return mine, nil
 }

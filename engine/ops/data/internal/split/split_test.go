@@ -46,6 +46,17 @@ func TestLabelsGoInTurn(t *testing.T) {
 	deal(t, 7, "labels:3")
 }
 
+func TestRandomLabelsIncludeTheNodesOwn(t *testing.T) {
+	for _, c := range []struct{ nodes, labels int }{{10, 2}, {5, 2}, {7, 3}, {23, 1}, {3, 10}} {
+		for node, counts := range deal(t, c.nodes, fmt.Sprint("random-labels:", c.labels)) {
+			held := slices.DeleteFunc(slices.Clone(counts[:]), func(rows int) bool { return rows == 0 })
+			if len(held) != c.labels || counts[node%classCount] == 0 {
+				t.Errorf("node %d of %d has %v, want %d classes with its own among them", node, c.nodes, counts, c.labels)
+			}
+		}
+	}
+}
+
 func TestSkewFollowsAlpha(t *testing.T) {
 	skew := func(split string) (largest int) {
 		for _, counts := range deal(t, 7, split) {
