@@ -95,7 +95,7 @@ func (e *Engine) apply(x *Execution) {
 		case "EnterRound":
 			e.progress.round = scalar[int64](in[0]) - 1
 		case "LeaveRound":
-			e.leaveRound(scalar[int64](in[0]))
+			e.followRound(scalar[int64](in[0]), ir.Attr[[]string](n, "borrowed", nil))
 		case "Save":
 			e.save(s, n)
 		case "Done":

@@ -18,19 +18,21 @@ type cut struct {
 	slots      map[string]role.Instance
 	cells      map[string]*cell
 	fired      *tensor.Tensor
+	// borrowed are slots that are left out.
+	borrowed []string
 	// then runs before the checkpoint is given its round and metrics.
 	then func()
 }
 
-// cutCheckpoint gives the id of the checkpoint that it asks for.
-func (e *Engine) cutCheckpoint(awaited bool, then func()) uint64 {
+// cutCheckpoint asks for a checkpoint, which is taken before anything else runs on a slot.
+func (e *Engine) cutCheckpoint(awaited bool, then func()) *cut {
 	e.progress.cuts++
 	c := &cut{
 		checkpoint: &Checkpoint{ID: e.progress.cuts, Awaited: awaited, Done: e.progress.ending},
 		slots:      e.config.Slots, cells: e.code.cells, then: then,
 	}
 	e.queue.urgent = append(e.queue.urgent, &Execution{scope: newScope(nil, nil), locks: ^uint64(0), cut: c})
-	return c.checkpoint.ID
+	return c
 }
 
 // take lays the engine's state out as a bundle: the firings of each handler, then a name and a value
@@ -38,6 +40,9 @@ func (e *Engine) cutCheckpoint(awaited bool, then func()) uint64 {
 func (c *cut) take() {
 	c.checkpoint.Slots = map[string]ir.Value{}
 	for name, instance := range c.slots {
+		if slices.Contains(c.borrowed, name) {
+			continue
+		}
 		if state := instance.State(); state != nil {
 			c.checkpoint.Slots[name] = state
 		}
@@ -63,19 +68,28 @@ func (e *Engine) finishCut(c *cut) {
 	if c.then != nil {
 		c.then()
 	}
-	c.checkpoint.Round, c.checkpoint.Metrics = e.progress.round, maps.Clone(e.progress.metrics.latest)
+	// A node that follows another's rounds may repeat some, but what it has saved never goes back.
+	c.checkpoint.Round, c.checkpoint.Metrics = e.progress.reported, maps.Clone(e.progress.metrics.latest)
 	e.effects.Checkpoints = append(e.effects.Checkpoints, c.checkpoint)
 }
 
+// followRound ends the node's part in a round of another class. Once it is done, its checkpoint holds
+// the result, which no late round may replace.
+func (e *Engine) followRound(number int64, borrowed []string) {
+	if e.leaveRound(number); !e.progress.ending {
+		e.cutCheckpoint(false, nil).borrowed = borrowed
+	}
+}
+
 func (e *Engine) save(s *scope, n *ir.Node) {
-	id := e.cutCheckpoint(true, nil)
+	id := e.cutCheckpoint(true, nil).checkpoint.ID
 	e.beginWait(&wait{scope: s, node: n, ready: func() bool { return e.progress.saved >= id }}, noTimeout)
 }
 
 func (e *Engine) finishProgram() {
 	if !e.progress.ending {
 		e.progress.ending = true
-		e.progress.doneAt = e.cutCheckpoint(true, nil)
+		e.progress.doneAt = e.cutCheckpoint(true, nil).checkpoint.ID
 	}
 }
 

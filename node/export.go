@@ -18,13 +18,12 @@ import (
 type holding struct {
 	job   *job.Job
 	class string
-	// round counts the rounds that the node has finished; checkpoint may be older, or nil.
-	round      int64
+	// checkpoint is nil before the first round has ended.
 	checkpoint *store.Checkpoint
 }
 
 func (s *session) holding() holding {
-	return holding{s.job, s.swarm.class, s.current().round, s.recorder.snapshot()}
+	return holding{s.job, s.swarm.class, s.recorder.snapshot()}
 }
 
 // find gives a slot, by default the class's result, and its state, which is nil before any round.
@@ -37,14 +36,15 @@ func (h holding) find(name string) (*job.Slot, ir.Value, error) {
 		}
 		return nil, nil, fmt.Errorf("a %s of the program %s has no %s to export", h.class, h.job.Compiled.Name, what)
 	}
-	follows := h.job.Compiled.Partition(h.class).Rounds == 0 // such a class cuts no checkpoint at a round's end
-	if follows && h.round > 0 && (h.checkpoint == nil || !h.checkpoint.Done && h.checkpoint.Round < h.round) {
+	var state ir.Value
+	if h.checkpoint != nil {
+		state = h.checkpoint.Slots[slot.Name]
+	}
+	// A class that follows another's rounds only borrows the model, and leaves it out of its checkpoints.
+	if state == nil && h.job.Compiled.Partition(h.class).Rounds == 0 {
 		return nil, nil, fmt.Errorf("a %s gets the model when the job is done; until then, export it on the %s", h.class, h.job.Classes()[0])
 	}
-	if h.checkpoint == nil {
-		return slot, nil, nil
-	}
-	return slot, h.checkpoint.Slots[slot.Name], nil
+	return slot, state, nil
 }
 
 func (h holding) export(w io.Writer, name, format string) error {
@@ -138,13 +138,6 @@ func (s Stopped) Export(w io.Writer, slot, format string) error {
 		}
 		if len(skipped) > 0 && s.Warn != nil {
 			s.Warn(fmt.Errorf("%w; exporting round %d", errors.Join(skipped...), h.checkpoint.Round))
-		}
-		history, err := f.History()
-		if err != nil {
-			return err
-		}
-		if len(history) > 0 {
-			h.round = history[len(history)-1].Round
 		}
 		return h.export(w, slot, format)
 	})

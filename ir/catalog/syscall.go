@@ -106,7 +106,10 @@ func flowOps() []*Op {
 		},
 		{Name: "Retry", Doc: "Begins the round again, after a pause that grows; this try does not count.", Inputs: []Port{triggerPort}, Outputs: []Port{handlePort}},
 		{Name: "EnterRound", Doc: "Says that the node works in that round of another class.", Inputs: []Port{number}, Outputs: []Port{handlePort}},
-		{Name: "LeaveRound", Doc: "Says that the node has finished its part in that round of another class.", Inputs: []Port{number}, Outputs: []Port{handlePort}},
+		{
+			Name: "LeaveRound", Doc: "Says that the node has finished its part in that round of another class, and cuts a checkpoint without the `borrowed` slots.",
+			Inputs: []Port{number}, Outputs: []Port{handlePort}, Attrs: []Attr{{Name: "borrowed", Default: []string{}}},
+		},
 		{
 			Name: "Progress", Doc: "The number of rounds that the node has finished, and whether it is done.",
 			Outputs: []Port{{Name: "finished", Type: aCount}, {Name: "done", Type: aFlag}},

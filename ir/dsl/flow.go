@@ -99,8 +99,16 @@ func (r Rounds) Retry(trigger Value) { r.graph.syscall("Retry", nil, trigger) }
 // EnterRound says that a node without Rounds works in that round of another class.
 func (g *Graph) EnterRound(number Value) { g.syscall("EnterRound", nil, number) }
 
-// LeaveRound says that it has finished its part in that round.
-func (g *Graph) LeaveRound(number Value) { g.syscall("LeaveRound", nil, number) }
+// LeaveRound says that it has finished its part in that round, and cuts a checkpoint. That leaves out
+// the borrowed models: those whose parameters the node is given anew in each round.
+func (g *Graph) LeaveRound(number Value, borrowed ...Model) {
+	attrs := ir.Attrs{}
+	for _, model := range borrowed {
+		names, _ := attrs["borrowed"].([]string)
+		attrs["borrowed"] = append(names, model.Name)
+	}
+	g.syscall("LeaveRound", attrs, number)
+}
 
 // Progress gives the number of rounds that the node has finished, and whether it is done.
 func (g *Graph) Progress() (finished, done Value) {

@@ -58,7 +58,7 @@ func (m clientRound) ask(g *dsl.Graph, clients, quorum, timeout, encoded, number
 		m.model.LoadParameters(g, received)
 		train := g.Call(Train{m.model, m.data})
 		reply := ask.Reply(m.codec.EncodeAgainst(g, m.model.Params(g), received), train.Output("examples"), train.Output("loss"))
-		g.LeaveRound(ask.Data[1])
+		g.LeaveRound(ask.Data[1], m.model)
 
 		// Back at the asker, for each reply.
 		m.aggregator.Contribute(g, m.codec.DecodeAgainst(g, reply.Data[0], base), reply.Data[1])

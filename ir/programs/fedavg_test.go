@@ -197,3 +197,16 @@ func TestSplitStepsBothPartsForEachBatch(t *testing.T) {
 		t.Errorf("the upper weight is %v and the lower %v, want 24 steps of 1 and 12 of 2", upper, lower)
 	}
 }
+
+func TestClientSavesItsRoundButOnlyTheFinalModel(t *testing.T) {
+	s := newSwarm(t, "fedavg", params{"rounds": 100, "min_peers": 1})
+	s.add("server", "server", toy.Site{})
+	client := s.add("a", "client", site(1, 1))
+	s.reach(client, 50)
+	if saved := client.Saved; saved == nil || saved.Round == 0 || saved.Slots["model"] != nil {
+		t.Fatalf("in mid-run the client has saved %+v", saved)
+	}
+	client.Restart()
+	s.finish()
+	s.wantWeight(100)
+}

@@ -69,7 +69,7 @@ func (m Hierarchical) edge(g *dsl.Graph, root dsl.Request) (reply dsl.Received) 
 		base := m.Codec.Decode(g, encoded)
 		params, examples := m.EdgeAggregator.Aggregate(g, answered, base)
 		reply = root.Reply(m.Codec.EncodeAgainst(g, params, base), examples, g.Count(ask.Answered))
-		g.LeaveRound(number)
+		g.LeaveRound(number, m.Model)
 	})
 	return reply
 }

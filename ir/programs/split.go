@@ -34,7 +34,7 @@ func (m Split) Body(g *dsl.Graph) {
 			step.Break(enough, dsl.Value{})
 			g.On(step.Done, func() {
 				reply := ask.Reply(m.Lower.Params(g), examples)
-				g.LeaveRound(ask.Data[1])
+				g.LeaveRound(ask.Data[1], m.Lower)
 				m.Aggregator.Contribute(g, reply.Data[0], reply.Data[1])
 			})
 		})
