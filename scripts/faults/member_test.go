@@ -136,7 +136,7 @@ func sendsBack(times int, sequence func(i int) uint64) func(*member, *wire.Wire,
 			m.t.Fatal("no model was sent to the member")
 		}
 		for i := range times {
-			if i%1200 == 0 { // its own queue is bounded too
+			if i%300 == 0 { // its own queue is bounded too
 				check(m.t, w.Flush(m.t.Context()))
 			}
 			w.Send(ir.Peers{ir.PeerID(m.victim.String())}, &ir.Message{Incarnation: 1, Sequence: sequence(i), Fills: model.Fills})
