@@ -114,6 +114,28 @@ func TestRepeatGoesOnWhenASendComesBack(t *testing.T) {
 	}).wantEmitted("peer", "result 16")
 }
 
+func TestDeadlineEndsAllTheLoopsThatServeARequest(t *testing.T) {
+	s := play(t, func(g *dsl.Graph) {
+		// The loops' names do not sort in the order of their nesting, and the innermost waits for a
+		// message, of which the only worker gets none.
+		var nest func(depth int, n dsl.Value) dsl.Value
+		nest = func(depth int, n dsl.Value) dsl.Value {
+			return fold(g, n, n, 1, func(n dsl.Value) dsl.Value {
+				if depth > 1 {
+					return nest(depth-1, n)
+				}
+				return g.Send(workers.CurrentView(g), n).Data[0]
+			})
+		}
+		g.On(workers.Await(g, g.Start("peer"), g.Int(1)), func() {
+			ask := g.Request(workers.CurrentView(g), g.Int(0), g.Float(5), g.Int(1))
+			g.Emit("result", nest(10, ask.Data[0]))
+			ask.Reply(g.After(ask.Sender, g.Float(30)))
+		})
+	})
+	s.wantEmitted("worker")
+}
+
 func TestSaveKeepsCellsThatAreNotTransient(t *testing.T) {
 	kept, transient := dsl.Cell{Name: "kept"}, dsl.Cell{Name: "transient", Transient: true}
 	s := play(t, func(g *dsl.Graph) {

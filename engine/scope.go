@@ -93,7 +93,8 @@ func (e *Engine) cancel(s *scope) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.loops)) {
-		if l := e.loops[key]; l.scope.isCancelled() {
+		// Ending a loop may have ended those around it.
+		if l := e.loops[key]; l != nil && l.scope.isCancelled() {
 			e.endLoop(l)
 		}
 	}
