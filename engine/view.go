@@ -47,8 +47,9 @@ func (e *Engine) noteComingsAndGoings(before view) {
 			e.resend(m.ID)
 		}
 	}
-	for _, m := range before.members {
-		if _, live := e.view.find(m.ID); !live && e.peers[m.ID] != nil && len(e.peers[m.ID].served) == 0 {
+	// One that left with requests open is forgotten at a later change, once they have closed.
+	for _, m := range lost {
+		if p := e.peers[m.ID]; p != nil && len(p.served) == 0 {
 			delete(e.peers, m.ID)
 		}
 	}
