@@ -9,7 +9,7 @@ const slack = 3
 // CatchUp takes the model of a peer if the node is far behind, so that a late joiner never drags the
 // swarm toward untrained weights. Its inputs are the "number" of the round that is about to begin,
 // and that of the "last". One output fires: "level" if the node is not behind, "round" with the
-// rounds that the new model has finished, or "failed" if the peer did not answer.
+// rounds that the new model has finished, or "failed" if the peer did not answer or has lost its lead.
 type CatchUp struct {
 	Model dsl.Model
 	Peers dsl.PeerSelector
@@ -34,9 +34,14 @@ func (m CatchUp) Body(g *dsl.Graph) {
 	behind, level := whenAny(g, source)
 	g.Output("level", level)
 
-	ask := g.Request(g.Gate(source, behind), g.Int(0), g.Param(RoundTimeout))
+	ask := g.Request(g.Gate(source, behind), g.Int(0), g.Param(RoundTimeout), ahead)
 	var reply dsl.Received
-	g.On(ask.Sender, func() { reply = ask.Reply(g.Unbundle(m.Latest.Held(g), 3)[:2]...) })
+	g.On(ask.Sender, func() {
+		// A source that has restarted since it was chosen may have lost its lead, or all its training.
+		held := g.Unbundle(m.Latest.Held(g), 3)
+		_, leads := g.When(cpu.Less(g, held[1], ask.Data[0]))
+		g.On(leads, func() { reply = ask.Reply(held[:2]...) })
+	})
 	g.Output("round", g.Gate(reply.Data[1], m.Model.LoadParameters(g, reply.Data[0])))
 	_, failed := whenAny(g, ask.Answered)
 	g.Output("failed", failed)

@@ -80,6 +80,30 @@ func TestLateJoinerCatchesUpThoughItsSourceDies(t *testing.T) {
 	}
 }
 
+func TestNodeKeepsItsModelIfItsSourceRestartsUntrained(t *testing.T) {
+	s := newSwarm(t, "gossip", params{"rounds": 40})
+	behind, source := s.add("behind", "peer", site(1, 1)), s.add("source", "peer", site(1, 1))
+	source.Work = time.Second
+	s.reach(behind, 10)
+	behind.Crash()
+	s.reach(source, 20)
+
+	restarted := false
+	s.Network.Tamper = func(from, _ *sim.Node, m *ir.Message) []*ir.Message {
+		if from == behind && m.Kind == ir.MessageRequest && !restarted {
+			restarted, source.Saved = true, nil
+			s.After(0, source.Restart)
+			return nil
+		}
+		return []*ir.Message{m}
+	}
+	behind.Restart()
+	s.must(s.RunUntil(time.Hour, func() bool { return behind.Saved.Round > 12 }))
+	if !restarted || weight(behind) < 9 {
+		t.Errorf("the weight after round %d is %v; the source restarted: %v", behind.Saved.Round, weight(behind), restarted)
+	}
+}
+
 func TestNodeThatIsBehindAtTheEndPullsTheFinalModel(t *testing.T) {
 	s := newSwarm(t, "gossip", params{"rounds": 10, "min_peers": 3})
 	nodes := s.addMany(3, "peer", site(1, 1))
