@@ -42,7 +42,9 @@ type draft struct {
 	signature ir.Signature
 	model     *model.Settings
 	data      *data.Settings
-	findings  []string
+	// epochs is local_epochs, or 0 for the default.
+	epochs   int64
+	findings []string
 }
 
 // Programs lists the stock programs that train one network, for which a job can be written.
@@ -113,11 +115,22 @@ func newDraft(ctx context.Context, o Options) (d *draft, err error) {
 			return nil, err
 		}
 		d.data, d.findings = survey.Settings, survey.Findings
+		d.chooseEpochs(survey.Rows)
 	}
 	if err := d.chooseLoss(survey, predictor.Description.Types["output"]); err != nil {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(o.Data, o.Network), err)
 	}
 	return d, nil
+}
+
+// chooseEpochs lengthens the rounds of a small data set, which would else end nearly untrained.
+func (d *draft) chooseEpochs(rows int) {
+	const wantedSteps, maxEpochs = 64, 10
+	steps := max(1, rows/int(d.data.BatchSize))
+	if epochs := min(wantedSteps/steps, maxEpochs); epochs > 1 {
+		d.epochs = int64(epochs)
+		d.findings = append(d.findings, fmt.Sprintf("the rows are few, so local_epochs = %d", epochs))
+	}
 }
 
 // relative is the path of file as a job names it.

@@ -93,6 +93,28 @@ func TestWhatIsTakenFromTheData(t *testing.T) {
 	}
 }
 
+func TestFewRowsGetMoreEpochs(t *testing.T) {
+	for rows, want := range map[int]string{2: "\nlocal_epochs = 10 ", 512: "\nlocal_epochs = 4 ", 2048: "\n# local_epochs = 1 "} {
+		o := site(t, 1, 2, "x0,label\n"+strings.Repeat("1,0\n0,1\n", rows/2))
+		written(t, o)
+		if text, _ := os.ReadFile(o.Out); !strings.Contains(string(text), want) {
+			t.Errorf("the job for %d rows lacks %q:\n%s", rows, want, text)
+		}
+	}
+}
+
+func TestLargeLabelsGetAWarning(t *testing.T) {
+	for label, want := range map[string]bool{"-250000": true, "25": false} {
+		report, err := scaffold.Write(t.Context(), site(t, 1, 1, "x0,label\n1,0.5\n2,3\n3,"+label+"\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Contains(fmt.Sprint(report.Data), "warning: the labels reach 250000"); got != want {
+			t.Errorf("with the label %s the report is %q", label, report.Data)
+		}
+	}
+}
+
 func TestTextFromFilesStaysText(t *testing.T) {
 	const column, class = "a.b'\n[model]\x1b\x7f", `x"]#\`
 	_, d := written(t, site(t, 1, 2, "\""+column+"\",label\n1,\"x\"\"]#\\\"\n2,y\n"))

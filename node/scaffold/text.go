@@ -25,7 +25,7 @@ func (d *draft) text() string {
 		"# a swarm with `bbnode run --job`. Every member gets a copy of it and of the network.\n\n")
 	p.set("program", d.signature.Name, "")
 	p.set("seed", 1, "the same seed gives the same splits and shuffles")
-	p.parameters(d.signature)
+	d.writeParameters(&p)
 	for _, slot := range d.signature.Slots {
 		switch slot.Role {
 		case ir.RoleModel:
@@ -37,18 +37,20 @@ func (d *draft) text() string {
 	return p.String()
 }
 
-// parameters leaves the defaults as comments, so that those that follow others, or the number of
-// nodes, still do.
-func (p *page) parameters(signature ir.Signature) {
+// writeParameters leaves the defaults as comments, so that those that follow others, or the number
+// of nodes, still do.
+func (d *draft) writeParameters(p *page) {
 	p.WriteString("\n[params]\n")
-	defaults, _ := signature.Resolve(nil) // the trial of the job reports what fails here
-	for _, parameter := range signature.Parameters {
+	defaults, _ := d.signature.Resolve(nil) // the trial of the job reports what fails here
+	for _, parameter := range d.signature.Parameters {
 		value := defaults[parameter.Name]
 		if duration, ok := value.(fmt.Stringer); ok {
 			value = duration.String()
 		}
 		line := assignment(parameter.Name, value)
-		if parameter.Name != "rounds" {
+		if parameter.Name == "local_epochs" && d.epochs > 0 {
+			line = assignment(parameter.Name, d.epochs)
+		} else if parameter.Name != "rounds" {
 			line = "# " + line
 		}
 		p.line(line, parameter.Doc)

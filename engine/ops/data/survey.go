@@ -28,6 +28,8 @@ const (
 type Survey struct {
 	// Settings fit the data, but for Classes, which depend on the loss.
 	Settings *Settings
+	// Rows counts the examples.
+	Rows int
 	// Labels are the different labels: numbers by value, then names in alphabetical order.
 	Labels []string
 	// LabelsPerRow is more than 1 for labels that are vectors.
@@ -65,7 +67,7 @@ func (s *Survey) inspectRows(l *loader, src *source) error {
 	if _, err := fit(src.shape, l.input); err != nil {
 		return fmt.Errorf("%s: %w", src.path, err)
 	}
-	s.Labels, s.LabelsPerRow = src.labels.distinct(), tensor.Count(src.labels.shape)
+	s.Rows, s.Labels, s.LabelsPerRow = src.count, src.labels.distinct(), tensor.Count(src.labels.shape)
 	s.Findings = slices.Concat([]string{fmt.Sprintf("%d rows of shape %v", src.count, src.shape)}, s.Findings, src.notes)
 	complete, err := l.usableRows(src, nil)
 	if err != nil {
