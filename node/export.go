@@ -14,6 +14,10 @@ import (
 	"bbnode/store"
 )
 
+// JobFormat asks an export for the job's bundle in place of a slot. It tells a member that has only
+// a ticket how the model's inputs are scaled, and what its outputs stand for.
+const JobFormat = "tar"
+
 // holding is what a node has of its job's results.
 type holding struct {
 	job   *job.Job
@@ -48,6 +52,10 @@ func (h holding) find(name string) (*job.Slot, ir.Value, error) {
 }
 
 func (h holding) export(w io.Writer, name, format string) error {
+	if format == JobFormat {
+		_, err := w.Write(h.job.Bytes())
+		return err
+	}
 	slot, state, err := h.find(name)
 	if err != nil {
 		return err
@@ -56,7 +64,7 @@ func (h holding) export(w io.Writer, name, format string) error {
 }
 
 // Export writes a slot as it was at the last round's end, as "onnx" or "safetensors". The empty
-// slot stands for the job's result.
+// slot stands for the job's result. See also [JobFormat].
 func (n *Node) Export(w io.Writer, slot, format string) error {
 	s, err := n.running()
 	if err != nil {

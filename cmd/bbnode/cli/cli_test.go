@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"bbnode/configs"
+	"bbnode/ir"
 	"bbnode/ir/tensor"
 	"bbnode/ir/tensor/npy"
 	"bbnode/ir/tensor/safetensors"
@@ -57,6 +58,9 @@ func TestCommandsThatNeedNoDaemon(t *testing.T) {
 		{"compile gossip.toml --dump-after inlin", 2, `did you mean "inline"`},
 		{"predict digits.onnx", 2, "--data PATH"},
 		{"predict digits.onnx --data digits-test.csv", 0, "accuracy"},
+		{"predict digits.onnx --data digits-test.csv --out ./digits-test.csv", 2, "would replace a file that this command reads"},
+		{"local --data digits-train.csv --history digits-train.csv", 2, "would replace a file that this command reads"},
+		{"predict digits.onnx --out y.safetensors", 1, `input "x"`},
 		{"predict missing.onnx --data digits-test.csv", 1, "missing.onnx"},
 		{"help invoke", 0, "PORT [VALUE]"},
 		{"--version", 0, "bbnode "},
@@ -98,6 +102,29 @@ func TestPredictGivesTheSameByDataAndByInput(t *testing.T) {
 	byInput, errInput := safetensors.Read(second)
 	if err := errors.Join(errData, errInput); err != nil || byData.Len() != 30 || string(byData.Bytes()) != string(byInput[0].Tensor.Bytes()) {
 		t.Errorf("got %v and %v (%v)", byData, byInput, err)
+	}
+}
+
+func TestPredictionsNameTheClassOfALoneOutput(t *testing.T) {
+	t.Chdir(t.TempDir())
+	column := ir.TensorType(tensor.F32, ir.Dims(-1, 1))
+	weight := tensor.New(tensor.F32, 1, 1)
+	tensor.Data[float32](weight)[0] = 2
+	network, err := ir.Encode(&ir.Model{Opsets: map[string]int{"": ir.Opset}, Graph: &ir.Graph{
+		Name: "linear", Inputs: []ir.ValueInfo{{Name: "x", Type: column}}, Outputs: []ir.ValueInfo{{Name: "y", Type: column}},
+		Initializers: []ir.Initializer{{Name: "weight", Tensor: weight}},
+		Nodes:        []*ir.Node{{Op: "MatMul", Version: ir.Opset, Inputs: []string{"x", "weight"}, Outputs: []string{"y"}}},
+	}})
+	if err := errors.Join(err, os.WriteFile("net.onnx", network, 0o600), os.WriteFile("a.csv", []byte("x,label\n-1,no\n1,yes\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"init net.onnx --data a.csv", "predict net.onnx --job job.toml --data a.csv --out y.csv"} {
+		if code := Run(t.Context(), strings.Fields(line), io.Discard, t.Output()); code != 0 {
+			t.Fatalf("%s: exit code %d", line, code)
+		}
+	}
+	if got, _ := os.ReadFile("y.csv"); string(got) != "row,prediction,output_yes\n0,no,-2\n1,yes,2\n" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bbnode/node"
 	"bbnode/node/admin"
 	"bbnode/node/config"
 )
@@ -24,11 +25,11 @@ func (a *app) exportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "export", Usage: "Write the node's current model; the daemon may be stopped",
 		Flags: nodeFlags(
-			outFlag("write the model to `FILE`, which ends in .onnx or .safetensors"),
+			outFlag("write the model to `FILE`, which ends in .onnx or .safetensors; or the job, to a .tar"),
 			&cli.StringFlag{Name: "slot", Usage: "write the slot of that `NAME` (default: the program's result)"},
 		),
 		Action: withDaemon(func(c *cli.Context, daemon *admin.Client) error {
-			format, err := checkOutput("out", c.String("out"), modelFormats...)
+			format, err := checkOutput("out", c.String("out"), append(modelFormats, node.JobFormat)...)
 			if err != nil {
 				return err
 			}
@@ -61,6 +62,17 @@ func checkOutput(flag, path string, formats ...string) (string, error) {
 		return "", fmt.Errorf("cannot write %s: it is a folder", path)
 	}
 	return format, nil
+}
+
+// checkApart refuses an output that would replace one of the command's inputs.
+func checkApart(flag, path string, inputs ...string) error {
+	output, err := os.Stat(path)
+	for _, input := range inputs {
+		if info, errInput := os.Stat(input); err == nil && errInput == nil && os.SameFile(output, info) {
+			return config.Usagef("--%s %s would replace a file that this command reads; name another", flag, path)
+		}
+	}
+	return nil
 }
 
 // writeFile replaces a file only with a whole new one. What is not a regular file, such as

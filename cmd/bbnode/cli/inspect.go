@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -46,21 +47,37 @@ func peersText(peers []admin.Peer) string {
 func (a *app) eventsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "events", Usage: "Show what has happened on the node",
-		Flags: nodeFlags(switchFlag("json", "print a line of JSON for each event"), switchFlag("follow", "go on showing events as they happen")),
+		Flags: nodeFlags(jsonFlag(), switchFlag("follow", "go on showing events as they happen; with --json, each on a line")),
 		Action: withDaemon(func(c *cli.Context, daemon *admin.Client) error {
-			err := daemon.Events(c.Context, c.Bool("follow"), func(event admin.Event) error {
-				if c.Bool("json") {
-					return json.NewEncoder(a.stdout).Encode(event)
-				}
-				_, err := io.WriteString(a.stdout, eventLine(event, time.DateTime))
-				return err
-			})
-			if c.Err() != nil {
-				return nil // an interrupt is how following ends
+			if c.Bool("follow") {
+				return a.followEvents(c, daemon)
 			}
-			return err
+			events, text := []admin.Event{}, new(strings.Builder)
+			err := daemon.Events(c.Context, false, func(event admin.Event) error {
+				events = append(events, event)
+				text.WriteString(eventLine(event, time.DateTime))
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+			return a.show(c, events, text.String)
 		}),
 	}
+}
+
+func (a *app) followEvents(c *cli.Context, daemon *admin.Client) error {
+	err := daemon.Events(c.Context, true, func(event admin.Event) error {
+		if c.Bool("json") {
+			return json.NewEncoder(a.stdout).Encode(event)
+		}
+		_, err := io.WriteString(a.stdout, eventLine(event, time.DateTime))
+		return err
+	})
+	if c.Err() != nil {
+		return nil // an interrupt is how following ends
+	}
+	return err
 }
 
 func eventLine(event admin.Event, timeLayout string) string {

@@ -96,6 +96,9 @@ func (a *app) planLocal(c *cli.Context) (o local.Options, format string, err err
 	if err == nil && c.IsSet("history") {
 		_, err = checkOutput("history", c.String("history"))
 	}
+	if err == nil {
+		err = checkApart("history", c.String("history"), c.Args().First(), o.Base.Data, o.Base.Labels, o.Base.Test, o.Base.TestLabels)
+	}
 	if err != nil {
 		return o, "", err
 	}

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -46,7 +49,9 @@ func (a *app) predict(c *cli.Context) error {
 		settings.Data, settings.Labels, settings.Test, settings.TestLabels = settings.Test, settings.TestLabels, "", ""
 	}
 	formats := []string{"npy", "csv"}
-	switch byInput := c.IsSet("input"); {
+	// A network may have no input at all, and then only the output's format tells.
+	byInput := c.IsSet("input") || settings.Data == "" && filepath.Ext(c.String("out")) == ".safetensors"
+	switch {
 	case byInput == (settings.Data != "") || settings.Test != "":
 		return config.Usagef("give predict one of --data PATH, --test PATH and --input NAME=FILE")
 	case c.IsSet("set") && !c.IsSet("job"):
@@ -55,30 +60,31 @@ func (a *app) predict(c *cli.Context) error {
 		formats = []string{"safetensors", "npy"}
 	}
 	format := ""
-	if c.IsSet("out") || c.IsSet("input") {
+	if c.IsSet("out") || byInput {
 		if format, err = checkOutput("out", c.String("out"), formats...); err != nil {
 			return err
 		}
 	}
-	if err := settings.Check(); err != nil {
+	files, err := namedValues(c.StringSlice("input"))
+	if err != nil {
+		return err
+	}
+	read := slices.AppendSeq([]string{settings.Data, settings.Labels}, maps.Values(files))
+	if err := cmp.Or(settings.Check(), checkApart("out", c.String("out"), read...)); err != nil {
 		return err
 	}
 	network, err := model.Load(role.File(c.Args().First()), job.ReadFile)
 	if err != nil {
 		return err
 	}
-	if c.IsSet("input") {
-		return predictInputs(c, network, settings.ThreadCount(), format)
+	if byInput {
+		return predictInputs(c, network, files, settings.ThreadCount(), format)
 	}
 	return a.predictData(c, network, settings, format)
 }
 
 // predictInputs runs a network once, on tensors from files.
-func predictInputs(c *cli.Context, network *model.Network, threads int, format string) error {
-	files, err := namedValues(c.StringSlice("input"))
-	if err != nil {
-		return err
-	}
+func predictInputs(c *cli.Context, network *model.Network, files map[string]string, threads int, format string) error {
 	inputs := map[string]*tensor.Tensor{}
 	for name, file := range files {
 		content, err := os.ReadFile(file)
@@ -137,7 +143,7 @@ func (a *app) predictData(c *cli.Context, network *model.Network, settings confi
 			if format == "npy" {
 				return npy.Write(w, outputs)
 			}
-			return writePredictions(w, outputs, examples, predictor.Description.Classes)
+			return writePredictions(w, outputs, examples, predictor.Choices(outputs))
 		})
 	}
 	if err != nil {
@@ -156,6 +162,7 @@ func (a *app) predictData(c *cli.Context, network *model.Network, settings confi
 // settingsOfJob gives the settings of --job's data source, and of the model that takes its labels.
 func (a *app) settingsOfJob(c *cli.Context) (*model.Settings, *data.Settings, error) {
 	if !c.IsSet("job") {
+		fmt.Fprintln(a.stderr, "No --job given: the data goes in unscaled. A network that a job trained needs that job's scaling and columns.")
 		return nil, data.DefaultSettings(), nil
 	}
 	j, err := job.Load(c.String("job"), a.jobOptions(c))

@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 
 	"bbnode/engine/ops/data"
@@ -12,15 +11,15 @@ import (
 )
 
 // writePredictions writes a line of CSV for each example: its row in the file, from 0; the likeliest
-// class, if the network has an output for each of its classes; and the outputs.
-func writePredictions(w io.Writer, outputs *tensor.Tensor, examples *data.Examples, classes int) error {
+// class, if there are choices; and the outputs.
+func writePredictions(w io.Writer, outputs *tensor.Tensor, examples *data.Examples, choices []int) error {
 	width, names := tensor.Count(outputs.Shape()[1:]), examples.Classes()
-	chooses, bits := classes > 1 && classes == width, 32
+	chooses, bits := choices != nil, 32
 	if outputs.DType().Size() == 8 {
 		bits = 64
 	}
 	nameOf := func(class int) string {
-		if len(names) == width {
+		if class < len(names) {
 			return csvText(names[class])
 		}
 		return strconv.Itoa(class)
@@ -30,6 +29,9 @@ func writePredictions(w io.Writer, outputs *tensor.Tensor, examples *data.Exampl
 		line = append(line, "prediction")
 	}
 	for i := range width {
+		if chooses && width == 1 {
+			i = 1 // a lone output speaks for the second of two classes
+		}
 		line = append(line, "output_"+nameOf(i))
 	}
 	out := csv.NewWriter(w)
@@ -39,7 +41,7 @@ func writePredictions(w io.Writer, outputs *tensor.Tensor, examples *data.Exampl
 		row := values[i*width:][:width]
 		if line = append(line[:0], fmt.Sprint(number)); chooses {
 			best := ""
-			if class := slices.Index(row, slices.Max(row)); class >= 0 { // none if an output is NaN
+			if class := choices[i]; class >= 0 { // none if an output is NaN
 				best = nameOf(class)
 			}
 			line = append(line, best)

@@ -95,6 +95,17 @@ func (p *Predictor) Score(output, target *tensor.Tensor) error {
 	return p.evaluation.Add(output, target)
 }
 
+// Choices gives the likeliest class of each row of outputs, or -1 for a row with a NaN. It is nil if
+// the outputs do not choose a class.
+func (p *Predictor) Choices(outputs *tensor.Tensor) (choices []int) {
+	if l := p.evaluation.Loss; l.Classes() > 0 {
+		for row := range slices.Chunk(tensor.Data[float32](l.Logits(outputs)), tensor.Count(outputs.Shape()[1:])) {
+			choices = append(choices, loss.Choice(row))
+		}
+	}
+	return choices
+}
+
 // Metrics gives f64 scalars, NaN where there is no figure, and begins anew.
 func (p *Predictor) Metrics() ir.Params {
 	metrics, _ := p.evaluation.Report()

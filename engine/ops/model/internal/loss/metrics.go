@@ -46,14 +46,24 @@ func (e *Evaluation) Add(output, target *tensor.Tensor) error {
 		switch e.Loss.Name {
 		case CrossEntropy:
 			row := z[i*classes:][:classes]
-			e.classify(int(want), slices.Index(row, slices.Max(row)), row[1]-row[0])
+			e.classify(int(want), Choice(row), row[1]-row[0])
 		case BinaryCrossEntropy:
-			e.classify(count(want > 0.5), count(z[i] > 0), z[i])
+			e.classify(count(want > 0.5), Choice(z[i:i+1]), z[i])
 		default:
 			e.quality.add(math.Abs(float64(z[i])-want), 1)
 		}
 	}
 	return nil
+}
+
+// Choice is the likeliest class by one example's logits, or -1 if one is NaN. A lone logit chooses
+// between two classes.
+func Choice(logits []float32) int {
+	best := slices.Index(logits, slices.Max(logits))
+	if len(logits) == 1 && best == 0 {
+		return count(logits[0] > 0)
+	}
+	return best
 }
 
 func (e *Evaluation) classify(want, got int, score float32) {
