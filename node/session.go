@@ -40,6 +40,8 @@ type session struct {
 
 	mu    sync.Mutex
 	phase phase
+	// hasWaited is set once the journal has said why the node waits.
+	hasWaited bool
 }
 
 // phase is what the swarm and the journal were last told.
@@ -201,7 +203,10 @@ func (s *session) observe(status engine.Status) {
 	switch {
 	case status.Err != nil:
 		s.node.journal.add(admin.Event{Kind: EventState, Text: "failed: " + status.Err.Error(), Warning: true})
-	case status.State == admin.Done || !before.hasRun:
+	case status.State == admin.Waiting && !s.hasWaited:
+		s.hasWaited = true
+		s.node.journal.add(admin.Event{Kind: EventState, Text: status.WaitingFor})
+	case status.State == admin.Done || status.State == admin.Running && !before.hasRun:
 		s.node.journal.add(admin.Event{Kind: EventState, Text: status.State})
 	}
 	s.node.changed.raise()
