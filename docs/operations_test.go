@@ -1,10 +1,8 @@
-//go:build manual
+//go:build manual && unix
 
 package docs_test
 
 import (
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,15 +12,6 @@ import (
 	"bbnode/node/config"
 	"bbnode/node/nodetest"
 )
-
-func pageText(t *testing.T, name string) string {
-	t.Helper()
-	text, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
 
 // runOnAServer runs a page's shell blocks, in the order of their indexes, on the founder of a
 // finished swarm, and gives what they printed. It needs bash, curl and tar.
@@ -34,21 +23,13 @@ func runOnAServer(t *testing.T, page string, order ...int) (*nodetest.Host, stri
 		h.Node(name, "--join", server.Invite(), "--data", configs.Train)
 	}
 	server.Await(admin.Done)
-	blocks, script := shellBlocks.FindAllStringSubmatch(pageText(t, page), -1), ""
-	if len(blocks) != len(order) {
-		t.Fatalf("%s has %d shell blocks, and the test runs %d", page, len(blocks), len(order))
-	}
+	blocks, script := shellBlocks(t, page, len(order)), ""
 	for _, i := range order {
-		script += blocks[i][1]
+		script += blocks[i]
 	}
-	shell := exec.CommandContext(t.Context(), "bash", "-ec", `bbnode() { "$BBTEST_BINARY" "$@"; }`+"\n"+script)
-	shell.Dir, shell.Env = h.Dir, append(os.Environ(), "BBNODE_STATE="+server.State)
-	out, err := shell.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v:\n%s", err, out)
-	}
+	out := runShell(t, h.Dir, script, "BBNODE_STATE="+server.State)
 	server.Wait().Want(0)
-	return h, string(out)
+	return h, out
 }
 
 func TestOperationsPage(t *testing.T) {
@@ -82,4 +63,10 @@ func TestAdminAPIPage(t *testing.T) {
 			t.Errorf("operations.md lacks the series %s", series[1])
 		}
 	}
+}
+
+// The README's next line is the test suite itself.
+func TestReadmeRunsFromTheCheckout(t *testing.T) {
+	line, _, _ := strings.Cut(shellBlocks(t, "../README.md", 4)[0], "\n")
+	wantTexts(t, runShell(t, "..", line), "Running gossip on 4 nodes", "test_accuracy")
 }

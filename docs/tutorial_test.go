@@ -5,18 +5,15 @@ package docs_test
 import (
 	"encoding/csv"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
-var (
-	fileBlocks  = regexp.MustCompile("(?s)\n`([\\w/.]+)`:\n\n```\\w+\n(.*?)```")
-	shellBlocks = regexp.MustCompile("(?s)```sh\n(.*?)```")
-)
+var fileBlocks = regexp.MustCompile("(?s)\n`([\\w/.]+)`:\n\n```\\w+\n(.*?)```")
 
 func TestScaffoldTutorial(t *testing.T) {
 	must := func(err error) {
@@ -25,26 +22,16 @@ func TestScaffoldTutorial(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	page, err := os.ReadFile("writing-programs.md")
-	must(err)
+	const page = "writing-programs.md"
 	source, err := filepath.Abs("..")
 	must(err)
-	dir, bin := t.TempDir(), t.TempDir()
-	for _, block := range fileBlocks.FindAllSubmatch(page, -1) {
-		file := filepath.Join(dir, string(block[1]))
+	dir := t.TempDir()
+	for _, block := range fileBlocks.FindAllStringSubmatch(pageText(t, page), -1) {
+		file := filepath.Join(dir, block[1])
 		must(os.MkdirAll(filepath.Dir(file), 0o755))
-		must(os.WriteFile(file, block[2], 0o644))
+		must(os.WriteFile(file, []byte(block[2]), 0o644))
 	}
-	must(os.Symlink(os.Getenv("BBTEST_BINARY"), filepath.Join(bin, "bbnode")))
-	var script string
-	for _, block := range shellBlocks.FindAllSubmatch(page, -1) {
-		script += string(block[1])
-	}
-	shell := exec.CommandContext(t.Context(), "sh", "-ec", script+"go vet ./...")
-	shell.Dir, shell.Env = dir, append(os.Environ(), "BBNODE="+source, "PATH="+bin+":"+os.Getenv("PATH"), "GOPROXY=off", "GOFLAGS=", "GOWORK=")
-	if out, err := shell.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	runShell(t, dir, strings.Join(shellBlocks(t, page, 2), "")+"go vet ./...", "BBNODE="+source, "GOPROXY=off", "GOFLAGS=", "GOWORK=")
 
 	history, err := os.Open(filepath.Join(dir, "scaffold.csv"))
 	must(err)
