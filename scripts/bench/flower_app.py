@@ -26,4 +26,5 @@ def make_server(context: Context) -> ServerAppComponents:
     return ServerAppComponents(strategy=observer.strategy(), config=ServerConfig(task.rounds))
 
 
-client, server = ClientApp(make_client), ServerApp(server_fn=make_server)
+client = ClientApp(make_client)
+server = ServerApp(server_fn=make_server)

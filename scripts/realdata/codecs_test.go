@@ -35,8 +35,8 @@ func steadyTraffic(h *nodetest.Host, j job) (whole swarm, steady traffic) {
 func interrupted(h *nodetest.Host, j job) swarm {
 	nodes := daemons(h, j, codecNodes, fashionFlags(h.T)...)
 	for i, n := range nodes[:2] {
-		round := int64(2 + 2*i)
-		status := n.Until("a saved round", func(s admin.Status) bool { return s.SavedRound >= round })
+		round := int64(3 + 2*i)
+		status := n.Until("some rounds", func(s admin.Status) bool { return s.Round >= round })
 		if n.Kill(); status.Round >= codecRounds {
 			h.T.Fatalf("%s had finished its training before it was killed", n.Name)
 		}

@@ -12,6 +12,7 @@ import (
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
+	"bbnode/node/nodetest"
 )
 
 // lyingVariable makes the test binary a bbnode that has [lyingCodec] too.
@@ -58,22 +59,29 @@ func (l liar) Encode(c *role.Call, value, base ir.Value) (ir.Value, error) {
 	return l.Codec.Encode(c, lie, base)
 }
 
-func TestRobustAggregatorsWithstandLiars(t *testing.T) {
-	honest := mlp("fedavg", 10).with("params.quorum", 10)
-	clean := local(newHost(t), honest, 10).wantAccuracy(t, "fedavg without liars", 80)
+func honestJob() job { return mlp("fedavg", 10).with("params.quorum", 10) }
 
+// lying gives a host whose bbnode is the test binary, and a job in which two clients lie.
+func lying(t *testing.T) (*nodetest.Host, job) {
 	t.Setenv("BBTEST_BINARY", must(os.Executable()))
 	h := newHost(t)
 	h.Env = []string{lyingVariable + "=1"}
-	attacked := honest.with("codec.use", "lying")
+	return h, honestJob().with("codec.use", "lying")
+}
+
+func TestLiarsRuinFedAvg(t *testing.T) {
+	h, attacked := lying(t)
+	_, highest := local(h, attacked, 10).accuracy()
+	if t.Logf("fedavg: %.2f%%", highest); highest > 20 {
+		t.Error("want it to collapse")
+	}
+}
+
+func TestRobustAggregatorsWithstandLiars(t *testing.T) {
+	clean := local(newHost(t), honestJob(), 10).wantAccuracy(t, "fedavg without liars", 80)
+	h, attacked := lying(t)
 	for _, aggregator := range []string{"median", "trimmed_mean"} {
 		local(h, attacked.with("aggregator.use", aggregator), 10).wantAccuracy(t, aggregator, clean-2)
 	}
 	local(h, attacked.with("aggregator.use", "krum").with("aggregator.byzantine", 2), 10).wantAccuracy(t, "krum", clean-2)
-
-	// Later the loss is no longer finite, which ends the clients.
-	_, collapsed := local(h, attacked.with("params.rounds", 2), 10).accuracy()
-	if t.Logf("fedavg, after 2 rounds: %.2f%%", collapsed); collapsed > 20 {
-		t.Error("want fedavg to collapse")
-	}
 }
