@@ -22,6 +22,7 @@ const (
 	maxServed      = 1024    // requests of one peer that are served or remembered
 	maxRecent      = 256     // sends of one peer that are remembered, to drop their duplicates
 	maxLost        = 4096    // departed members that are remembered
+	maxNamed       = 3       // peers that a message names
 	maxWait        = 10 * 365 * 24 * time.Hour
 	minInterval    = time.Millisecond
 	firstPause     = 50 * time.Millisecond // before a round is tried again; it doubles

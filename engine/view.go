@@ -2,13 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"bbnode/engine/role"
 	"bbnode/ir"
+	"bbnode/ir/suggest"
 )
 
 // view is who is in the swarm. Executions share its slices, so they are replaced, never changed.
@@ -78,21 +77,15 @@ func (v view) name(id ir.PeerID) string {
 	if i := slices.IndexFunc(v.lost, func(m role.Member) bool { return m.ID == id }); !live && i >= 0 {
 		m = v.lost[i]
 	}
-	return cmp.Or(m.Name, string(id))
+	namesake := func(other role.Member) bool { return other.Name == m.Name && other.ID != id }
+	if m.Name == "" || slices.ContainsFunc(v.members, namesake) || slices.ContainsFunc(v.lost, namesake) {
+		return string(id)
+	}
+	return m.Name
 }
 
 // names lists the first few of the peers.
-func (v view) names(peers ir.Peers) string {
-	const shown = 3
-	var names []string
-	for _, id := range peers[:min(len(peers), shown)] {
-		names = append(names, v.name(id))
-	}
-	if len(peers) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(peers)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func (v view) names(peers ir.Peers) string { return suggest.Few(peers, maxNamed, v.name) }
 
 // choice is the members that a selector's slot chooses from.
 type choice struct {

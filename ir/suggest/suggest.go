@@ -1,4 +1,5 @@
-// Package suggest finds the name that a misspelt one was meant to be.
+// Package suggest puts names in messages: the one that a misspelt name was meant to be, or the
+// first few of many.
 package suggest
 
 import (
@@ -36,6 +37,19 @@ func Hint(word string, among []string) string {
 		return fmt.Sprintf(" (did you mean %q?)", name)
 	}
 	return ""
+}
+
+// Few lists at most so many of the items, and counts the rest.
+func Few[T any](items []T, most int, name func(T) string) string {
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, name(item))
+	}
+	list := strings.Join(names, ", ")
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", list, len(items)-most)
+	}
+	return list
 }
 
 // distance counts edits. Two swapped neighbours, the commonest slip, are one edit.

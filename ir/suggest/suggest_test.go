@@ -2,6 +2,7 @@ package suggest_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,4 +24,13 @@ func TestNearest(t *testing.T) {
 func ExampleHint() {
 	fmt.Println(`there is no program "gosip"` + suggest.Hint("gosip", []string{"fedavg", "gossip"}))
 	// Output: there is no program "gosip" (did you mean "gossip"?)
+}
+
+func ExampleFew() {
+	classes := []string{"root", "edge", "client"}
+	fmt.Println(suggest.Few(classes, 3, strconv.Quote))
+	fmt.Println(suggest.Few(classes, 1, strconv.Quote))
+	// Output:
+	// "root", "edge", "client"
+	// "root" and 2 more
 }

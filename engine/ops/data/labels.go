@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"bbnode/engine/ops/data/internal/matrix"
@@ -195,12 +194,5 @@ func (l *loader) checkLabel(v float64) error {
 // quoteSome lists names for a message.
 func quoteSome(names []string) string {
 	const most = 40
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, table.Quote(name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("… and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
+	return suggest.Few(names, most, table.Quote)
 }

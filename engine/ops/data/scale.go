@@ -7,6 +7,7 @@ import (
 
 	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/data/internal/table"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/ir/suggest"
 	"bbnode/ir/tensor"
 )
@@ -22,12 +23,12 @@ func (f *format) readScaling() (err error) {
 		return err
 	}
 	if slices.ContainsFunc(f.deviation, func(v float32) bool { return !isDivisor(v) }) {
-		return blame("deviation", "each must be above 0; use 1 for a feature that never changes")
+		return setting.Blame("deviation", "each must be above 0; use 1 for a feature that never changes")
 	}
 	if !f.input.Elem.IsFloat() {
 		for i, set := range []bool{f.DivideBy != 1, f.Mean != nil, f.Deviation != nil} {
 			if set {
-				return blame([]string{"divide_by", "mean", "deviation"}[i], "the network takes whole numbers (%v), which are not scaled; remove the key", f.input.Elem)
+				return setting.Blame([]string{"divide_by", "mean", "deviation"}[i], "the network takes whole numbers (%v), which are not scaled; remove the key", f.input.Elem)
 			}
 		}
 	}
@@ -53,7 +54,7 @@ func (f *format) readStatistic(key string, value any, neutral float32) (statisti
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			i, ok := at[table.Key(name)]
 			if !ok || inputs[i] == "" {
-				return nil, blame(key, "%q is not a column of numbers listed in features%s", name, suggest.Hint(name, f.Features))
+				return nil, setting.Blame(key, "%q is not a column of numbers listed in features%s", name, suggest.Hint(name, f.Features))
 			}
 			list[i] = value[name]
 		}
@@ -64,7 +65,7 @@ func (f *format) readStatistic(key string, value any, neutral float32) (statisti
 	for _, item := range list {
 		v, ok := number(item)
 		if !ok {
-			return nil, blame(key, "it must be a number, a list of numbers, or a table of numbers by feature")
+			return nil, setting.Blame(key, "it must be a number, a list of numbers, or a table of numbers by feature")
 		}
 		s = append(s, float32(v))
 	}
@@ -85,7 +86,7 @@ func (s statistic) spread(key string, shape []int, width int) ([]float32, error)
 	case n == shape[len(shape)-1]:
 		return slices.Repeat(s, width/n), nil
 	}
-	return nil, blame(key, "it has %d values, but a row has the shape %v; give one, or one for each channel or input", len(s), shape)
+	return nil, setting.Blame(key, "it has %d values, but a row has the shape %v; give one, or one for each channel or input", len(s), shape)
 }
 
 // scale turns stored values into the network's inputs, with the roundings of PyTorch's

@@ -1,13 +1,12 @@
 package data
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"bbnode/engine/ops/data/internal/table"
-	"bbnode/engine/role"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/ir"
 	"bbnode/ir/catalog"
 	"bbnode/ir/suggest"
@@ -68,26 +67,22 @@ func newFormat(s *Settings, needs map[string]catalog.Description) (*format, erro
 	return f, nil
 }
 
-func blame(key, format string, args ...any) error {
-	return &role.SettingError{Key: key, Err: fmt.Errorf(format, args...)}
-}
-
 func (f *format) checkNumbers() error {
 	if f.BatchSize < 0 {
-		return blame("batch_size", "it cannot be negative; use 0 for all rows at once")
+		return setting.Blame("batch_size", "it cannot be negative; use 0 for all rows at once")
 	}
 	if !isDivisor(float32(f.DivideBy)) {
-		return blame("divide_by", "it must be a number above 0")
+		return setting.Blame("divide_by", "it must be a number above 0")
 	}
 	switch word, _ := f.Missing.(string); word {
 	case missingError, missingDrop:
 	case missingMean:
 		if f.Mean == nil {
-			return blame("missing", `"mean" needs the key mean, which bbnode init --data writes`)
+			return setting.Blame("missing", `"mean" needs the key mean, which bbnode init --data writes`)
 		}
 	default:
 		if fill, ok := number(f.Missing); !ok || !f.input.Elem.IsFloat() && fill != math.Trunc(fill) {
-			return blame("missing", `it must be "error", "drop", "mean" or a number that the network takes%s`,
+			return setting.Blame("missing", `it must be "error", "drop", "mean" or a number that the network takes%s`,
 				suggest.Hint(word, []string{missingError, missingDrop, missingMean}))
 		}
 	}
@@ -96,13 +91,13 @@ func (f *format) checkNumbers() error {
 
 func (f *format) checkFeatures() error {
 	if table.Key(f.Label) == "" {
-		return blame("label", "it must name a column")
+		return setting.Blame("label", "it must name a column")
 	}
 	if err := checkNames("features", f.Features); err != nil {
 		return err
 	}
 	if indexOf(f.Features, f.Label) >= 0 {
-		return blame("features", "%q is the label, so it cannot be a feature too", f.Label)
+		return setting.Blame("features", "%q is the label, so it cannot be a feature too", f.Label)
 	}
 	columns := slices.Sorted(maps.Keys(f.Categories))
 	if err := checkNames("categories", columns); err != nil {
@@ -110,17 +105,17 @@ func (f *format) checkFeatures() error {
 	}
 	for _, column := range columns {
 		if indexOf(f.Features, column) < 0 {
-			return blame("categories", "%q is not listed in features%s", column, suggest.Hint(column, f.Features))
+			return setting.Blame("categories", "%q is not listed in features%s", column, suggest.Hint(column, f.Features))
 		}
 		if len(f.Categories[column]) == 0 {
-			return blame("categories", "%q has no values; list them", column)
+			return setting.Blame("categories", "%q has no values; list them", column)
 		}
 		if err := checkNames("categories", f.Categories[column]); err != nil {
 			return err
 		}
 	}
 	if want := rowWidth(f.input); len(f.Features) > 0 && want > 0 && want != len(f.inputs()) {
-		return blame("features", "they make %d inputs, counting one for each category, but the network takes %d", len(f.inputs()), want)
+		return setting.Blame("features", "they make %d inputs, counting one for each category, but the network takes %d", len(f.inputs()), want)
 	}
 	return nil
 }
@@ -129,9 +124,9 @@ func (f *format) checkClasses() error {
 	switch n := len(f.Classes); {
 	case n == 0 || !f.labelled:
 	case f.classCount == 0:
-		return blame("classes", "the model's loss predicts numbers, not classes; remove the key or choose another loss")
+		return setting.Blame("classes", "the model's loss predicts numbers, not classes; remove the key or choose another loss")
 	case n != f.classCount:
-		return blame("classes", "there are %d, but the network tells %d apart", n, f.classCount)
+		return setting.Blame("classes", "there are %d, but the network tells %d apart", n, f.classCount)
 	}
 	return checkNames("classes", f.Classes)
 }
@@ -141,10 +136,10 @@ func checkNames(key string, names []string) error {
 	for _, name := range names {
 		k := table.Key(name)
 		if k == "" {
-			return blame(key, "a name is empty")
+			return setting.Blame(key, "a name is empty")
 		}
 		if twin, ok := seen[k]; ok {
-			return blame(key, "%q and %q count as one name, since case and spacing are ignored; remove one", twin, name)
+			return setting.Blame(key, "%q and %q count as one name, since case and spacing are ignored; remove one", twin, name)
 		}
 		seen[k] = name
 	}

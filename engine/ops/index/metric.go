@@ -1,13 +1,12 @@
 package index
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"bbnode/engine/ops/cpu/kernel"
-	"bbnode/engine/role"
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/ir/suggest"
 )
 
@@ -24,8 +23,7 @@ func parseMetric(name string) (metric, error) {
 	names := []string{l2: "l2", cosine: "cosine", innerProduct: "inner_product"}
 	i := slices.Index(names, name)
 	if i < 0 {
-		err := fmt.Errorf("there is no metric %q%s; choose among %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
-		return 0, &role.SettingError{Key: "metric", Err: err}
+		return 0, setting.Blame("metric", "there is no metric %q%s; choose among %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
 	}
 	return metric(i), nil
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/ops/model/internal/batch"
 	"bbnode/engine/ops/model/internal/loss"
 	"bbnode/engine/ops/model/internal/plan"
@@ -125,7 +126,7 @@ func (b *batched) loss(s *Settings) (loss.Loss, error) {
 		return l, err
 	}
 	if err := l.Check(); err != nil {
-		return l, blame("loss", "%w", err)
+		return l, setting.Blame("loss", "%w", err)
 	}
 	classes := 2
 	switch l.Name {
@@ -137,11 +138,11 @@ func (b *batched) loss(s *Settings) (loss.Loss, error) {
 	switch {
 	case len(l.Weights) == 0:
 	case l.Name == loss.MeanSquaredError:
-		return l, blame("class_weights", "%s has no classes; remove the key", l.Name)
+		return l, setting.Blame("class_weights", "%s has no classes; remove the key", l.Name)
 	case len(l.Weights) != classes:
-		return l, blame("class_weights", "there are %d, but the network has %d classes", len(l.Weights), classes)
+		return l, setting.Blame("class_weights", "there are %d, but the network has %d classes", len(l.Weights), classes)
 	case !(slices.Min(l.Weights) >= 0 && slices.Max(l.Weights) > 0 && slices.Max(l.Weights) < math.MaxFloat32):
-		return l, blame("class_weights", "each must be a finite number of 0 or more, and one above 0")
+		return l, setting.Blame("class_weights", "each must be a finite number of 0 or more, and one above 0")
 	}
 	return l, nil
 }

@@ -1,11 +1,11 @@
 package model
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/ops/model/internal/optim"
 	"bbnode/engine/role"
 	"bbnode/ir/suggest"
@@ -55,15 +55,11 @@ func DefaultSettings() *Settings {
 	}
 }
 
-func blame(key, format string, args ...any) error {
-	return &role.SettingError{Key: key, Err: fmt.Errorf(format, args...)}
-}
-
 func oneOf(key, value string, among ...string) error {
 	if slices.Contains(among, value) {
 		return nil
 	}
-	return blame(key, "%q is not one of %s%s", value, strings.Join(among, ", "), suggest.Hint(value, among))
+	return setting.Blame(key, "%q is not one of %s%s", value, strings.Join(among, ", "), suggest.Hint(value, among))
 }
 
 // check looks at the settings that do not depend on the network. Rounds is the program's, or 0.
@@ -87,26 +83,26 @@ func (s *Settings) check(rounds int64) error {
 		switch {
 		case number.value >= 0 && number.value < number.below:
 		case number.below == unbounded:
-			return blame(number.key, "it must be a finite number of 0 or more, not %v", number.value)
+			return setting.Blame(number.key, "it must be a finite number of 0 or more, not %v", number.value)
 		default:
-			return blame(number.key, "it must be 0 or more and below %v, not %v", number.below, number.value)
+			return setting.Blame(number.key, "it must be 0 or more and below %v, not %v", number.below, number.value)
 		}
 	}
 	switch {
 	case s.File == "":
-		return blame("file", "name the ONNX network to train")
+		return setting.Blame("file", "name the ONNX network to train")
 	case s.Optimizer != optim.SGD && s.Momentum != 0:
-		return blame("momentum", "%s has none; remove the key, or set beta1", s.Optimizer)
+		return setting.Blame("momentum", "%s has none; remove the key, or set beta1", s.Optimizer)
 	case s.Nesterov && s.Momentum == 0:
-		return blame("nesterov", "it needs sgd with a momentum above 0")
+		return setting.Blame("nesterov", "it needs sgd with a momentum above 0")
 	case float32(s.Epsilon) == 0:
-		return blame("epsilon", "it must be above 0")
+		return setting.Blame("epsilon", "it must be above 0")
 	case s.StepRounds < 1:
-		return blame("step_rounds", "it must be 1 or more")
+		return setting.Blame("step_rounds", "it must be 1 or more")
 	case s.MinLearningRate > s.LearningRate:
-		return blame("min_learning_rate", "it must not be above learning_rate")
+		return setting.Blame("min_learning_rate", "it must not be above learning_rate")
 	case s.Schedule == cosineRate && rounds < 1:
-		return blame("schedule", "cosine needs a program with a number of rounds")
+		return setting.Blame("schedule", "cosine needs a program with a number of rounds")
 	}
 	return nil
 }

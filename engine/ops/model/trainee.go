@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/ops/model/internal/loss"
 	"bbnode/engine/ops/model/internal/plan"
 	"bbnode/engine/ops/model/internal/torch"
@@ -38,18 +40,18 @@ func newTrainee(b role.Binding) (_ *trainee, err error) {
 		return nil, err
 	}
 	if t.source, err = Load(s.File, b.ReadFile); err != nil {
-		return nil, blame("file", "%w", err)
+		return nil, setting.Blame("file", "%w", err)
 	}
 	if err := t.checkExport(); err != nil {
-		return nil, blame("file", "%s: %w", s.File, err)
+		return nil, setting.Blame("file", "%s: %w", s.File, err)
 	}
 	if s.Weights != "" {
 		if err := t.loadWeights(b.ReadFile); err != nil {
-			return nil, blame("weights", "%s: %w", s.Weights, err)
+			return nil, setting.Blame("weights", "%s: %w", s.Weights, err)
 		}
 	}
 	if t.batched, err = t.source.batched(); err != nil {
-		return nil, blame("file", "%w", err)
+		return nil, setting.Blame("file", "%w", err)
 	}
 	if t.loss, err = t.batched.loss(s); err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func newTrainee(b role.Binding) (_ *trainee, err error) {
 		return nil, err
 	}
 	if err := t.checkGradients(); err != nil {
-		return nil, blame("file", "%s: %w", s.File, err)
+		return nil, setting.Blame("file", "%s: %w", s.File, err)
 	}
 	return t, nil
 }
@@ -133,7 +135,7 @@ func (t *trainee) sortTensors() error {
 		case freeze[p.Name] && !train[p.Name]:
 			t.frozen = append(t.frozen, p)
 		case p.Tensor.DType() != tensor.F32:
-			return blame("file", "%s: %q is %v, but only f32 is trained; export net.float()", t.settings.File, p.Name, p.Tensor.DType())
+			return setting.Blame("file", "%s: %q is %v, but only f32 is trained; export net.float()", t.settings.File, p.Name, p.Tensor.DType())
 		default:
 			if kind == torch.Statistic {
 				p.Use = ir.Statistic
@@ -153,14 +155,14 @@ func matching(key string, patterns, names []string) (map[string]bool, error) {
 			flat := strings.NewReplacer("/", ".") // so that * matches across either
 			whole, err := path.Match(flat.Replace(pattern), flat.Replace(name))
 			if err != nil {
-				return nil, blame(key, "%q: %w", pattern, err)
+				return nil, setting.Blame(key, "%q: %w", pattern, err)
 			}
 			if within, _ := path.Match(flat.Replace(pattern)+".*", flat.Replace(name)); whole || within {
 				matched[name], found = true, true
 			}
 		}
 		if !found {
-			return nil, blame(key, "%q matches no tensor%s; the network has %s", pattern, suggest.Hint(pattern, names), listed(names))
+			return nil, setting.Blame(key, "%q matches no tensor%s; the network has %s", pattern, suggest.Hint(pattern, names), listed(names))
 		}
 	}
 	return matched, nil
@@ -236,10 +238,4 @@ func namesOf(params ir.Params) []string {
 }
 
 // listed quotes the first few names.
-func listed(names []string) string {
-	list := strings.Trim(fmt.Sprintf("%q", names[:min(len(names), maxListed)]), "[]")
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", list, len(names)-maxListed)
-	}
-	return list
-}
+func listed(names []string) string { return suggest.Few(names, maxListed, strconv.Quote) }

@@ -9,6 +9,11 @@ import (
 	"bbnode/engine/role"
 )
 
+// Blame is an error in the setting with that key.
+func Blame(key, format string, args ...any) error {
+	return &role.SettingError{Key: key, Err: fmt.Errorf(format, args...)}
+}
+
 // Between requires low <= value <= high.
 func Between[T int | float64](key string, value, low, high T) error {
 	return require(value >= low && value <= high, key, value, fmt.Sprintf("from %v to %v", low, high))
@@ -28,5 +33,5 @@ func require(holds bool, key string, value any, want string) error {
 	if holds {
 		return nil
 	}
-	return &role.SettingError{Key: key, Err: fmt.Errorf("it must be %s, but is %v", want, value)}
+	return Blame(key, "it must be %s, but is %v", want, value)
 }
