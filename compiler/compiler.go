@@ -55,11 +55,21 @@ func Passes() []string {
 	return names
 }
 
+// CheckPass refuses a name that is not one of [Passes].
+func CheckPass(name string) error {
+	if names := Passes(); !slices.Contains(names, name) {
+		return fmt.Errorf("there is no pass %q%s; the passes are %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
+	}
+	return nil
+}
+
 // Compile compiles a program, which it does not change. Its error joins all that the first failing
 // pass found, as an [Error] wherever an op is to blame.
 func Compile(program *ir.Model, options Options) (*ir.Compiled, error) {
-	if name := options.DumpAfter; name != "" && !slices.Contains(Passes(), name) {
-		return nil, fmt.Errorf("there is no pass %q%s; the passes are %s", name, suggest.Hint(name, Passes()), strings.Join(Passes(), ", "))
+	if options.DumpAfter != "" {
+		if err := CheckPass(options.DumpAfter); err != nil {
+			return nil, err
+		}
 	}
 	signature, err := ir.SignatureOf(program)
 	if err != nil {

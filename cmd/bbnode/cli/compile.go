@@ -14,7 +14,6 @@ import (
 	"bbnode/compiler"
 	"bbnode/engine/role"
 	"bbnode/ir"
-	"bbnode/ir/suggest"
 	"bbnode/node/config"
 	"bbnode/node/job"
 )
@@ -79,8 +78,8 @@ func (a *app) compile(c *cli.Context) error {
 	}
 	options := a.jobOptions(c)
 	options.DumpAfter, options.Dump = c.String("dump-after"), a.stdout
-	if pass, passes := options.DumpAfter, compiler.Passes(); c.IsSet("dump-after") && !slices.Contains(passes, pass) {
-		return config.Usagef("there is no pass %q%s; the passes are %s", pass, suggest.Hint(pass, passes), strings.Join(passes, ", "))
+	if err := compiler.CheckPass(options.DumpAfter); err != nil && c.IsSet("dump-after") {
+		return config.Usagef("%w", err)
 	}
 	j, err := job.Load(c.Args().First(), options)
 	if err != nil {
