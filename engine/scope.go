@@ -103,8 +103,7 @@ func (e *Engine) cancel(s *scope) {
 // handleFailure lets a failed op end what its execution was there for: a reply, a request that it
 // served, a host call. Where that is the node's own program, nothing would follow, so the node fails.
 func (e *Engine) handleFailure(x *Execution) {
-	var failed *eval.Error
-	if errors.As(x.err, &failed) {
+	if failed, ok := errors.AsType[*eval.Error](x.err); ok {
 		x.err = fmt.Errorf("%s failed: %w", failed.Node.Where(), failed.Err)
 	}
 	s := x.scope.find(func(s *scope) bool {

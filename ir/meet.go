@@ -32,8 +32,8 @@ func Meet(a, b Type) (Type, error) {
 	return a, nil
 }
 
-// MeetDims is the dimension that is both a and b, and false if their sizes differ.
-func MeetDims(a, b Dim) (Dim, bool) {
+// meetDims is the dimension that is both a and b, and false if their sizes differ.
+func meetDims(a, b Dim) (Dim, bool) {
 	switch {
 	case a.Known():
 		return a, !b.Known() || a.Size == b.Size
@@ -69,7 +69,7 @@ func meetShapes(a, b []Dim) ([]Dim, bool) {
 	}
 	met := a
 	for i := range b {
-		d, ok := MeetDims(a[i], b[i])
+		d, ok := meetDims(a[i], b[i])
 		if !ok {
 			return nil, false
 		}

@@ -17,15 +17,12 @@ const SocketName = "admin.sock"
 // maxSocketPath is the longest path of a Unix socket on any supported system.
 const maxSocketPath = 103
 
-// ErrRunning is wrapped by the error of [Listen] if a daemon answers on the socket already.
-var ErrRunning = errors.New("another daemon runs there")
-
 // Listen opens the socket of a state folder, in place of one that a dead daemon left. Closing the
 // listener removes it.
 func Listen(dir string) (net.Listener, error) {
 	if conn, err := dial(context.Background(), dir); err == nil {
 		_ = conn.Close()
-		return nil, fmt.Errorf("the state folder %s is in use: %w; stop it with `bbnode stop`, or give this node its own --state", dir, ErrRunning)
+		return nil, fmt.Errorf("the state folder %s is in use: another daemon runs there; stop it with `bbnode stop`, or give this node its own --state", dir)
 	}
 	path := filepath.Join(dir, SocketName)
 	_ = os.Remove(path) // if that fails, so does listening, with the better message

@@ -32,8 +32,8 @@ type Key struct {
 	field int
 }
 
-// Variable is the key's environment variable.
-func (k Key) Variable() string { return "BBNODE_" + strings.ToUpper(k.fileKey()) }
+// variable is the key's environment variable.
+func (k Key) variable() string { return "BBNODE_" + strings.ToUpper(k.fileKey()) }
 
 func (k Key) fileKey() string { return strings.ReplaceAll(k.Name, "-", "_") }
 
@@ -100,7 +100,7 @@ func parse(like any, texts []string) (value any, err error) {
 // ReadEnvironment sets keys from the variables that are not empty. Commas divide a list.
 func (c *Config) ReadEnvironment(getenv func(string) string) error {
 	for _, k := range Keys() {
-		texts := []string{getenv(k.Variable())}
+		texts := []string{getenv(k.variable())}
 		if texts[0] == "" {
 			continue
 		}
@@ -108,7 +108,7 @@ func (c *Config) ReadEnvironment(getenv func(string) string) error {
 			texts = strings.Fields(strings.ReplaceAll(texts[0], ",", " "))
 		}
 		if err := c.Set(k, texts...); err != nil {
-			return Usagef("%s %w", k.Variable(), err)
+			return Usagef("%s %w", k.variable(), err)
 		}
 	}
 	return nil

@@ -95,7 +95,7 @@ type input struct {
 
 func openInput(path string) (in *input, err error) {
 	file, err := os.Open(path)
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
 	}
 	defer func() {

@@ -83,9 +83,6 @@ type blockFunc func(dst, src []float32, planes, rows, n, dstPlane, srcPlane, dst
 // active is the best instruction set of this machine. Only tests change it.
 var active = supported()[0]
 
-// InstructionSet names the instructions that the kernels use on this machine.
-func InstructionSet() string { return active.name }
-
 // exactly is the first n elements of x. Unlike x[:n], it does not reach into spare capacity.
 func exactly[T any](x []T, n int) []T { return x[:len(x):len(x)][:n] }
 

@@ -95,7 +95,7 @@ func (b *Builder) Add(op ir.Node, in []*Value, outputs int) []*Value {
 	n := &Node{Node: op, In: in, Out: make([]*Value, outputs)}
 	g := n.alone()
 	types, err := infer.Solve(g, infer.Options{Permissive: true})
-	if solverErrors := (infer.Errors{}); errors.As(err, &solverErrors) {
+	if solverErrors, ok := errors.AsType[infer.Errors](err); ok {
 		err = solverErrors[0].Err
 	}
 	if err != nil {
@@ -157,7 +157,7 @@ func (b *Builder) fold(n *Node) []*Value {
 	if err == nil {
 		results, err = plan.Run(context.Background(), eval.Options{}, nil)
 	}
-	if failed := new(eval.Error); errors.As(err, &failed) {
+	if failed, ok := errors.AsType[*eval.Error](err); ok {
 		err = failed.Err
 	}
 	if err != nil {
