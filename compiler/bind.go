@@ -55,6 +55,7 @@ func bind(u *unit) {
 		})
 	}
 	u.checkCells()
+	u.checkCodecsLearn()
 }
 
 func (u *unit) checkSlots() {
@@ -138,6 +139,21 @@ func (u *unit) checkCells() {
 	u.walk(func(n *ir.Node) {
 		if isSyscall(n, "Held") && !held[catalog.KeptBy(n)] {
 			u.blame(n, "it can never fire, because nothing is ever put in the %s; add a Hold", catalog.KeptBy(n))
+		}
+	})
+}
+
+// checkCodecsLearn refuses a codec whose every Encode would fail, since nothing trains it.
+func (u *unit) checkCodecsLearn() {
+	trained := map[string]bool{}
+	u.walk(func(n *ir.Node) {
+		if n.Is(ir.RoleCodec.Domain(), "Train") {
+			trained[n.Meta[ir.MetaSlot]] = true
+		}
+	})
+	u.walk(func(n *ir.Node) {
+		if slot := n.Meta[ir.MetaSlot]; n.Is(ir.RoleCodec.Domain(), "Encode") && u.options.Slots[slot].Learns && !trained[slot] {
+			u.blame(n, "its codec must learn from samples first, and the program never calls Train; change `use` in the table [%s]", slot)
 		}
 	})
 }

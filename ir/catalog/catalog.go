@@ -126,6 +126,8 @@ type Description struct {
 	Classes int
 	// Encoded, for a codec, is the type of the values that encode a value of type t.
 	Encoded func(t ir.Type) (ir.Type, error)
+	// Learns is set for a codec that cannot encode until it has been trained.
+	Learns bool
 	// Ops are the component's own ops, in the domain of its role.
 	Ops []*Op
 	// Notes are lines for people about how the component was understood: what will be trained, say.

@@ -53,6 +53,7 @@ func TestCommandsThatNeedNoDaemon(t *testing.T) {
 		{"compile --set rounds=3 split.toml", 0, "need --allow-data-export"},
 		{"compile solo.toml --data digits-test.csv --shard 0/2", 0, "180 examples"},
 		{"compile solo.toml --data solo.toml", 1, "solo.toml"},
+		{"compile split.toml --set codec.use=pq", 1, "the program never calls Train"},
 		{"compile gossip.toml --dot", 0, "digraph"},
 		{"compile gossip.toml --dump-after inline", 0, "Send"},
 		{"compile gossip.toml --dump-after inlin", 2, `did you mean "inline"`},

@@ -49,7 +49,9 @@ func productQuantizer() role.Component {
 				}
 				return pqCarrier, nil
 			}
-			return spec("pq", carrier, func(threads int) role.Codec { return &quantizer{PQSettings: s, seed: b.Seed, threads: threads} }), nil
+			described := spec("pq", carrier, func(threads int) role.Codec { return &quantizer{PQSettings: s, seed: b.Seed, threads: threads} })
+			described.Learns = true
+			return described, nil
 		},
 	}
 }
