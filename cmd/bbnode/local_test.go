@@ -154,4 +154,5 @@ func TestSearchAnswersInvoke(t *testing.T) {
 	if got, want := search("--input", "query="+h.Write("q.json", "[[10, 0]]"), "--input", "k=1"), "{[[1]] [[1]] [peer-1] [peer-0]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+	h.Run("stop", "--state", "swarm/peer-1").Want(0) // before its folder is removed
 }
