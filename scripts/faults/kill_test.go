@@ -65,8 +65,7 @@ func (k *killer) atRandom(i int) {
 	k.saved[i] = max(k.saved[i], status.SavedRound)
 	before := blobs(n)
 	isNew := func(name string) bool { return !slices.Contains(before, name) }
-	// A client, and a node that is done, have nothing to save.
-	saves := status.Class != "client" && status.State != admin.Done
+	saves := status.State != admin.Done
 	if k.random.IntN(2) == 0 && saves && spinUntil(time.Second, func() bool { return slices.ContainsFunc(blobs(n), isNew) }) {
 		k.kill(i, 500*time.Microsecond, "checkpoint begun")
 	} else {
