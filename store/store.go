@@ -38,6 +38,8 @@ const (
 
 	maxInline = 64 << 10 // a larger record becomes a blob
 	minShared = 32 << 10 // a smaller tensor is written anew with each checkpoint
+
+	closeTimeout = 10 * time.Second
 )
 
 // The errors that a caller may want to tell apart, with [errors.Is].
@@ -140,15 +142,24 @@ func (s *Store) checkFormat() error {
 }
 
 // Close releases the folder. All that was written is durable already.
-func (s *Store) Close() error {
+func (s *Store) Close() error { return s.closeWithin(closeTimeout) }
+
+func (s *Store) closeWithin(limit time.Duration) error {
 	s.blobs.Lock()
 	defer s.blobs.Unlock()
-	var err error
 	// Closing Badger writes a table. On a full disk it is left as a kill would leave it.
-	if s.db != nil && !errors.Is(s.checkSpace(0), ErrDiskFull) {
-		err = s.db.Close()
+	if s.db == nil || errors.Is(s.checkSpace(0), ErrDiskFull) {
+		return s.lock.Unlock()
 	}
-	return errors.Join(err, s.lock.Unlock())
+	// If that table cannot be made, Badger tries for ever. The folder stays locked while it does.
+	closed := make(chan error, 1)
+	go func() { closed <- errors.Join(s.db.Close(), s.lock.Unlock()) }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(limit):
+		return fmt.Errorf("the state folder %s did not close within %v; see that it is still there and can be written", s.dir, limit)
+	}
 }
 
 // NextIncarnation gives a number that is higher than any that it gave before for this folder. It
