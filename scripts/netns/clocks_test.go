@@ -24,8 +24,8 @@ func buildWithWrongClock(t *testing.T, h *nodetest.Host) string {
 	h.Write("time.go", strings.Replace(string(source), reading, reading+"; sec += 300", 1))
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{file: h.Path("time.go")}})
 	must(t, err)
-	execute(t, string(overlay), "go", "build", "-buildvcs=false", "-overlay", "/dev/stdin", "-o", h.Path("fast"), "bbnode/cmd/bbnode")
-	return h.Path("fast")
+	execute(t, string(overlay), "go", "build", "-buildvcs=false", "-overlay", "/dev/stdin", "-o", h.Path("bbnode-fast"), "bbnode/cmd/bbnode")
+	return h.Path("bbnode-fast")
 }
 
 func TestClocksFiveMinutesApart(t *testing.T) {
