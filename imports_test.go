@@ -21,7 +21,7 @@ var mayImport = []struct {
 	{"wire", []string{"ir", "wire"}},
 	{"peerselect", []string{"ir", "engine/role", "peerselect"}},
 	{"store", []string{"ir", "store"}},
-	{"node", []string{"ir", "compiler", "engine", "wire", "peerselect", "store", "node"}},
+	{"node", []string{"ir", "compiler", "engine", "wire", "peerselect", "store", "node", "configs"}},
 	{"configs", nil},
 }
 

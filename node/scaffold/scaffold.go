@@ -126,7 +126,7 @@ func newDraft(ctx context.Context, o Options) (d *draft, err error) {
 // chooseEpochs lengthens the rounds of a small data set, which would else end nearly untrained.
 func (d *draft) chooseEpochs(rows int) {
 	const wantedSteps, maxEpochs = 64, 10
-	steps := max(1, rows/int(d.data.BatchSize))
+	steps := max(1, rows/d.data.BatchSize)
 	if epochs := min(wantedSteps/steps, maxEpochs); epochs > 1 {
 		d.epochs = int64(epochs)
 		d.findings = append(d.findings, fmt.Sprintf("the rows are few, so local_epochs = %d", epochs))
