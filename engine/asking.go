@@ -149,6 +149,11 @@ func (e *Engine) closeIfSettled(r *request) {
 		return
 	}
 
+	if e.declineMisshapen(r) {
+		e.closeIfSettled(r) // the quorum may no longer be met
+		return
+	}
+
 	event := []ir.Value{ir.Trigger{}, ir.Trigger{}, nil, r.at(answered), r.at(awaited, declined)}
 	if !met {
 		event[1], event[2] = nil, ir.Trigger{}

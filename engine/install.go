@@ -19,6 +19,8 @@ type installed struct {
 	sources map[string]*ir.Node
 	senders map[uint32]*ir.Node
 	cells   map[string]*cell
+	// awaits is set if the class waits for members anywhere; until then it does not count as running.
+	awaits bool
 	// open are the loops, with the empty key for Rounds, that a handler outside their turns may go on with.
 	open map[string]bool
 }
@@ -59,6 +61,7 @@ func install(config Config, partition *ir.Partition) (*installed, error) {
 		if n.Domain != "" {
 			code.sources[n.Name] = n
 		}
+		code.awaits = code.awaits || n.Is(ir.RolePeerSelector.Domain(), "Await")
 		if _, sends := catalog.SenderOf(n); sends {
 			for _, edge := range edgesOf(n) {
 				code.senders[uint32(edge)] = n

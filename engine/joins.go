@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"bbnode/ir"
+	"bbnode/ir/tensor"
 )
 
 // join is what has come to a Gate, Barrier or Any whose inputs are in different handlers. It lives
@@ -13,16 +14,10 @@ type join struct {
 	fired  bool
 }
 
-// part is one reply's value for a Collect.
-type part struct {
-	from  ir.PeerID
-	value ir.Value
-}
-
 func (e *Engine) arrive(s *scope, a action) {
 	n, value := e.code.sources[ir.Attr(a.node, "join", "")], a.inputs[0]
 	if n.Op == "Collect" {
-		s.replyTo.collected[n.Name] = append(s.replyTo.collected[n.Name], part{s.sender, value})
+		s.replyTo.collected[n.Name] = append(s.replyTo.collected[n.Name], part{s.sender, value.(*tensor.Tensor)})
 		return
 	}
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -98,30 +97,5 @@ func pick(c *eval.Call) error {
 		picked = append(picked, peers[i])
 	}
 	c.Out[0] = picked
-	return nil
-}
-
-// collect orders the replies by their senders, so that the order of arrival does not show.
-func collect(c *eval.Call, name string) error {
-	x := c.Env.(*Execution)
-	parts := slices.SortedFunc(slices.Values(x.collected[name]), func(a, b part) int { return cmp.Compare(a.from, b.from) })
-	if own := optional(c.In, 1); own != nil {
-		parts = slices.Insert(parts, 0, part{x.call.Self, own})
-	}
-	if len(parts) == 0 {
-		return nil
-	}
-	first := parts[0].value.(*tensor.Tensor)
-	for _, p := range parts {
-		if t := p.value.(*tensor.Tensor); !slices.Equal(t.Shape(), first.Shape()) {
-			return fmt.Errorf("%s gave %v, but %s gave %v", p.from, t, parts[0].from, first)
-		}
-	}
-	stacked, owners := tensor.New(first.DType(), append([]int{len(parts)}, first.Shape()...)...), ir.Peers{}
-	for i, p := range parts {
-		copy(stacked.Bytes()[i*len(first.Bytes()):], p.value.(*tensor.Tensor).Bytes())
-		owners = append(owners, p.from)
-	}
-	c.Out[0], c.Out[1] = stacked, owners
 	return nil
 }

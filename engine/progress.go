@@ -33,6 +33,8 @@ type Status struct {
 // progress is how far the program has come.
 type progress struct {
 	resumed bool
+	// atWork is set once a wait for members or a round has ended, or a peer has asked for something.
+	atWork bool
 	// round counts finished rounds, and reported is the last that the host was told of.
 	round, reported int64
 	// retries counts the failed tries of this round, and missed says why the last quorum was missed.
@@ -60,7 +62,7 @@ func (p *progress) retryText() string {
 
 func (e *Engine) leaveRound(number int64) {
 	p := &e.progress
-	p.round, p.retries, p.missed = number, 0, ""
+	p.round, p.retries, p.missed, p.atWork = number, 0, "", true
 	if given := p.metrics.endRound(); number > p.reported {
 		p.reported = number
 		e.effects.Rounds = append(e.effects.Rounds, RoundEnd{number, given})
@@ -81,7 +83,7 @@ func (e *Engine) Status(now time.Duration) Status {
 		status.WaitingFor = "saving the result"
 	default:
 		var blocked bool
-		if status.WaitingFor, blocked = e.holdUp(); blocked {
+		if status.WaitingFor, blocked = e.holdUp(); blocked || e.code.awaits && !p.atWork {
 			status.State = Waiting
 		}
 	}

@@ -42,6 +42,7 @@ func (e *Engine) receiveRequest(p *peer, m *ir.Message, h *handler, event []ir.V
 		e.refuse(&served{peer: p, id: m.Request}, "it is serving too many requests")
 		return nil
 	}
+	e.progress.atWork = true
 	x := e.fire(h, nil, event...)
 	s.scope, x.scope.serves = x.scope, s
 	x.scope.settled = func() {

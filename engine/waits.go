@@ -34,6 +34,7 @@ func (e *Engine) beginWait(w *wait, timeout time.Duration) {
 }
 
 func (e *Engine) resume(w *wait) {
+	e.progress.atWork = e.progress.atWork || w.node.Op == "Await"
 	e.fire(e.code.handlerOf(w.node.Name, ir.EventResume), w.scope, ir.Trigger{})
 	e.endWait(w)
 }

@@ -69,7 +69,9 @@ func TestServerWithoutClientsWaits(t *testing.T) {
 	s := newSwarm(t, "fedavg", params{"min_peers": 3})
 	server := s.add("server", "server", toy.Site{})
 	s.add("a", "client", site(1, 1))
-	s.must(s.RunFor(time.Hour))
+	if s.RunUntil(time.Hour, func() bool { return server.Status().State != engine.Waiting }) == nil {
+		t.Errorf("for a moment the status was %+v", server.Status())
+	}
 	if got := server.Status(); got.State != engine.Waiting || got.Round != 0 || got.WaitingFor != "waiting for 2 more clients" {
 		t.Errorf("status is %+v", got)
 	}

@@ -67,3 +67,17 @@ func TestQueryOfTheWrongWidthIsAnError(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestMisshapenReplyCountsAsMissing(t *testing.T) {
+	s := searchSwarm(t)
+	s.Network.Tamper = func(from, _ *sim.Node, m *ir.Message) []*ir.Message {
+		if from.Name == "b" && m.Kind == ir.MessageReply {
+			m.Fills[1].Value = tensor.New(tensor.F32, 3, 3)
+		}
+		return []*ir.Message{m}
+	}
+	hits := s.search(s.Node("a"), 18)
+	if !slices.Equal(hits["owners"].(ir.Peers), ir.Peers{"c", "a"}) || !slices.Equal(hits["missing"].(ir.Peers), ir.Peers{"b"}) {
+		t.Errorf("the answer is %v", hits)
+	}
+}
