@@ -80,6 +80,8 @@ func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error
 	n.session.Store(s)
 	n.journal.add(admin.Event{Kind: EventJob, Text: fmt.Sprintf("%s runs the program %s as a %s (job %.12s, generation %d)",
 		swarm.name, p.job.Compiled.Name, swarm.class, signed.Digest, signed.Generation)})
+	partition := p.job.Compiled.Partition(swarm.class)
+	swarm.SetPacesetter(partition != nil && partition.Rounds > 0)
 	s.observe(status)
 	return swarm.Run(signed, p.job.Compiled.EdgeHash(), incarnation)
 }

@@ -38,7 +38,7 @@ type Saver struct {
 // NewSaver starts a saver. It calls report, on its own goroutine, after each attempt at a
 // checkpoint: without an error it is durable; with one it is tried again until a newer one takes its place.
 //
-// After a write the next checkpoint waits for interval, unless it is Done or Awaited.
+// After a write the next checkpoint waits for interval, and at least for a short rest, unless it is Done or Awaited.
 func NewSaver(s *Store, interval time.Duration, report func(*Checkpoint, error)) *Saver {
 	return startSaver(s.Save, s.History, interval, report)
 }
@@ -122,16 +122,24 @@ func (s *Saver) run() {
 			}
 			return
 		case checkpoint && (pause == nil || urgent), !checkpoint && rounds && lingered:
+			began := time.Now()
 			cut := s.write()
 			if s.err != nil {
 				pause = time.After(retryDelay)
 			} else if cut {
-				pause = time.After(s.interval)
+				pause = time.After(max(s.interval, restAfter(time.Since(began))))
 			}
 		case !checkpoint && rounds && linger == nil:
 			linger = time.After(historyDelay)
 		}
 	}
+}
+
+// restAfter keeps rounds that are quicker than the disk from having it written without a break: the
+// saver works for about a fifth of the time at most.
+func restAfter(write time.Duration) time.Duration {
+	const shortest, longest = 100 * time.Millisecond, 10 * time.Second
+	return min(max(4*write, shortest), longest)
 }
 
 // write saves what is pending, and reports whether a checkpoint was among it.

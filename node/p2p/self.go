@@ -18,6 +18,8 @@ type self struct {
 	stale  bool
 	// urgent is set if the next announcement cannot wait for GossipSub's slower pace.
 	urgent bool
+	// leastGap slows announcements beyond the swarm's own pace.
+	leastGap time.Duration
 	// published is the counter of the last one on GossipSub.
 	published uint64
 	// These are times of [Swarm.now].
@@ -71,6 +73,16 @@ func (s *Swarm) SetProgress(round int64, state string) {
 	}
 }
 
+// SetPacesetter says whether others wait for this node's rounds. If they do not, as for a FedAvg
+// client, quick rounds are announced only a few times a second.
+func (s *Swarm) SetPacesetter(paces bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.self.leastGap = 0; !paces {
+		s.self.leastGap = followerGap
+	}
+}
+
 // reannounce asks for a new announcement.
 func (s *Swarm) reannounce(urgent bool) {
 	s.self.stale, s.self.urgent = true, s.self.urgent || urgent
@@ -90,7 +102,10 @@ func (s *Swarm) announceLoop() {
 				s.config.Log.Error("cannot announce this node", "error", err)
 			}
 		}
-		pace.SetLimit(rate.Every(pushGap(s.members())))
+		pace.SetLimit(rate.Every(max(pushGap(s.members()), s.self.leastGap)))
+		if s.self.leastGap > 0 {
+			pace.SetBurst(followerBurst)
+		}
 		s.mu.Unlock()
 	}
 }
