@@ -194,6 +194,10 @@ func (s *session) observe(status engine.Status) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.phase
+	if status.State == admin.Waiting && status.WaitingFor != "" && !s.hasWaited {
+		s.hasWaited = true
+		s.node.journal.add(admin.Event{Kind: EventState, Text: status.WaitingFor})
+	}
 	if before.err != nil || status.State == before.state && status.Round == before.round {
 		return
 	}
@@ -205,9 +209,6 @@ func (s *session) observe(status engine.Status) {
 	switch {
 	case status.Err != nil:
 		s.node.journal.add(admin.Event{Kind: EventState, Text: "failed: " + status.Err.Error(), Warning: true})
-	case status.State == admin.Waiting && !s.hasWaited:
-		s.hasWaited = true
-		s.node.journal.add(admin.Event{Kind: EventState, Text: status.WaitingFor})
 	case status.State == admin.Done || status.State == admin.Running && !before.hasRun:
 		s.node.journal.add(admin.Event{Kind: EventState, Text: status.State})
 	}

@@ -49,12 +49,12 @@ func TestSaver(t *testing.T) {
 		submit   []*Checkpoint
 		want     []string
 	}{
-		"the newest wins":      {0, 0, []*Checkpoint{round(1), round(2), round(3)}, []string{"1s: 1 true", "2s: 3 true"}},
-		"the interval":         {10 * time.Second, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "12s: 2 true"}},
-		"Close does not wait":  {time.Hour, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "1m1s: 2 true"}},
-		"nor does the end":     {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 2, Done: true}}, []string{"1s: 1 true", "2s: 2 true"}},
-		"nor does a Save op":   {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 1, Awaited: true}, round(3)}, []string{"1s: 1 true", "2s: 3 true"}},
-		"a failure is retried": {0, 2, []*Checkpoint{round(1)}, []string{"1s: 1 false", "4s: 1 false", "7s: 1 true"}},
+		"the newest wins, after a rest": {0, 0, []*Checkpoint{round(1), round(2), round(3)}, []string{"1s: 1 true", "6s: 3 true"}},
+		"the interval":                  {10 * time.Second, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "12s: 2 true"}},
+		"Close does not wait":           {time.Hour, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "1m1s: 2 true"}},
+		"nor does the end":              {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 2, Done: true}}, []string{"1s: 1 true", "2s: 2 true"}},
+		"nor does a Save op":            {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 1, Awaited: true}, round(3)}, []string{"1s: 1 true", "2s: 3 true"}},
+		"a failure is retried":          {0, 2, []*Checkpoint{round(1)}, []string{"1s: 1 false", "4s: 1 false", "7s: 1 true"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
