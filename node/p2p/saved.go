@@ -74,7 +74,11 @@ func (s *Swarm) saveLoop() {
 			s.warn(KindSave, "", err.Error())
 			s.saveDue.raise()
 		})
-		receive(s, time.After(saveInterval))
+		select {
+		case <-time.After(saveInterval):
+		case <-s.saveNow: // a node that crashed with a revocation unsaved would let the revoked peer in
+		case <-s.ctx.Done():
+		}
 	}
 }
 

@@ -127,6 +127,7 @@ func (s *Swarm) addRevocation(signed []byte) error {
 	}
 	s.changed.raise()
 	s.saveDue.raise()
+	s.saveNow.raise()
 	return nil
 }
 

@@ -65,7 +65,7 @@ type Swarm struct {
 	closeOnce sync.Once
 	saving    sync.Mutex // orders the calls of Config.Save; taken before mu
 
-	changed, upkeepDue, announceDue, saveDue signal
+	changed, upkeepDue, announceDue, saveDue, saveNow signal
 	ready                                    chan struct{}
 	events                                   chan Event
 
@@ -109,7 +109,7 @@ func Open(config Config) (*Swarm, error) {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s := &Swarm{
 		config: config, key: key, began: time.Now(),
-		changed: newSignal(), upkeepDue: newSignal(), announceDue: newSignal(), saveDue: newSignal(),
+		changed: newSignal(), upkeepDue: newSignal(), announceDue: newSignal(), saveDue: newSignal(), saveNow: newSignal(),
 		ready: make(chan struct{}), events: make(chan Event, queuedEvents), moved: make(chan struct{}),
 		self:     self{profile: profile{version: membership.Version{Boot: rand.Uint64()}, state: stateJoining}},
 		jobs:     jobs{updates: make(chan Job, 1)},
