@@ -66,8 +66,8 @@ type Swarm struct {
 	saving    sync.Mutex // orders the calls of Config.Save; taken before mu
 
 	changed, upkeepDue, announceDue, saveDue, saveNow signal
-	ready                                    chan struct{}
-	events                                   chan Event
+	ready                                             chan struct{}
+	events                                            chan Event
 
 	// mu guards the rest. Unexported methods that do not take it expect it held, unless they do IO.
 	mu sync.Mutex
