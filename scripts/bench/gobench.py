@@ -38,7 +38,7 @@ def wire(_: object) -> None:
     for work, beside, theirs, ours, target in [
         ("A tensor of 100 MiB", "a bare stream", "LargeTensor/bare", "LargeTensor/wire", 0.85),
         ("A small request and its reply", "a bare stream", "RoundTrip/bare", "RoundTrip/wire", 0.5),
-        ("1,000 small Sends", "an envelope each, in turn", "SmallSends/an_envelope_each,_in_turn", batched, 10),
+        ("10,000 small Sends", "an envelope each, in turn", "SmallSends/an_envelope_each,_in_turn", batched, 10),
         ("the same", "an envelope each, back to back", "SmallSends/an_envelope_each,_back_to_back", batched, 10),
     ]:
         ratio = times[theirs] / times[ours]
