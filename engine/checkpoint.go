@@ -14,7 +14,7 @@ import (
 
 // cut is the work of taking a checkpoint, which runs as an execution that has all slots and cells.
 type cut struct {
-	checkpoint *Checkpoint
+	checkpoint *ir.Checkpoint
 	slots      map[string]role.Instance
 	cells      map[string]*cell
 	fired      *tensor.Tensor
@@ -28,7 +28,7 @@ type cut struct {
 func (e *Engine) cutCheckpoint(awaited bool, then func()) *cut {
 	e.progress.cuts++
 	c := &cut{
-		checkpoint: &Checkpoint{ID: e.progress.cuts, Awaited: awaited, Done: e.progress.ending},
+		checkpoint: &ir.Checkpoint{ID: e.progress.cuts, Awaited: awaited, Done: e.progress.ending},
 		slots:      e.config.Slots, cells: e.code.cells, then: then,
 	}
 	e.queue.urgent = append(e.queue.urgent, &Execution{scope: newScope(nil, nil), locks: ^uint64(0), cut: c})
@@ -101,7 +101,7 @@ func (e *Engine) Saved(now time.Duration, id uint64) {
 	}
 }
 
-func (e *Engine) restore(c *Checkpoint) error {
+func (e *Engine) restore(c *ir.Checkpoint) error {
 	for _, slot := range e.code.Slots {
 		if state := c.Slots[slot.Name]; state != nil {
 			if err := e.config.Slots[slot.Name].Restore(state); err != nil {

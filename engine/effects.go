@@ -16,7 +16,7 @@ type Effects struct {
 	// Consumed are delivered messages that the engine no longer holds; each comes back once.
 	Consumed []*ir.Message
 	// Checkpoints are to be written, the newest winning, and reported to Saved.
-	Checkpoints []*Checkpoint
+	Checkpoints []*ir.Checkpoint
 	Rounds      []RoundEnd
 	Answers     []Answer
 	Events      []Event
@@ -29,19 +29,6 @@ type Effects struct {
 type Outgoing struct {
 	To      ir.Peers
 	Message *ir.Message
-}
-
-// Checkpoint is a node's state at a round's end, at a Save op, or when it is done.
-type Checkpoint struct {
-	ID    uint64
-	Round int64
-	Done  bool
-	// Awaited is set if the program waits for this checkpoint to be on disk.
-	Awaited bool
-	Metrics map[string]float64
-	Slots   map[string]ir.Value
-	// Engine holds the cells and the position in the random stream.
-	Engine ir.Value
 }
 
 // RoundEnd reports a finished round, with the metrics that were given during it.

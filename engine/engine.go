@@ -47,7 +47,7 @@ type Config struct {
 	// Backend gives the kernels of the standard ops.
 	Backend eval.Binder
 	// Resume, if set, is restored into the slots, and takes the place of the bootstrap.
-	Resume *Checkpoint
+	Resume *ir.Checkpoint
 }
 
 // Engine schedules the executions of one node.

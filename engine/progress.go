@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"bbnode/ir"
@@ -18,16 +19,21 @@ const (
 	Failed  = "failed"
 )
 
-// Status is what an engine is doing.
-type Status struct {
+// Phase is where an engine stands.
+type Phase struct {
 	State string
 	// WaitingFor names what holds the node up, if anything does.
 	WaitingFor string
 	// Round is the number of finished rounds.
-	Round   int64
-	Metrics map[string]float64
+	Round int64
 	// Err is the cause of the state failed.
 	Err error
+}
+
+// Status is what an engine is doing.
+type Status struct {
+	Phase
+	Metrics map[string]float64
 }
 
 // progress is how far the program has come.
@@ -67,42 +73,62 @@ func (e *Engine) leaveRound(number int64) {
 		p.reported = number
 		e.effects.Rounds = append(e.effects.Rounds, RoundEnd{number, given})
 	}
+	e.pollWaits() // the swarm has begun
 }
 
-// Status says what the engine is doing.
-func (e *Engine) Status(now time.Duration) Status {
-	e.now = now
+// Phase is cheap enough to ask after every event. Of what holds the node up, it names only what
+// leaves it nothing to do.
+func (e *Engine) Phase() Phase {
 	p := &e.progress
-	status := Status{State: Running, Round: p.round, Metrics: maps.Clone(p.metrics.latest), Err: e.failure}
+	phase := Phase{State: Running, Round: p.round, Err: e.failure}
 	switch {
 	case e.failure != nil:
-		status.State = Failed
+		phase.State = Failed
 	case p.ending && p.saved >= p.doneAt:
-		status.State = Done
+		phase.State = Done
 	case p.ending:
-		status.WaitingFor = "saving the result"
+		phase.WaitingFor = "saving the result"
 	default:
-		var blocked bool
-		if status.WaitingFor, blocked = e.holdUp(); blocked || e.code.awaits && !p.atWork {
-			status.State = Waiting
+		if phase.WaitingFor = e.blocker(); phase.WaitingFor != "" || e.code.awaits && !p.atWork {
+			phase.State = Waiting
 		}
+	}
+	return phase
+}
+
+// Status says all that the engine is doing.
+func (e *Engine) Status(now time.Duration) Status {
+	e.now = now
+	status := Status{e.Phase(), maps.Clone(e.progress.metrics.latest)}
+	if e.failure == nil && !e.progress.ending {
+		status.WaitingFor = e.holdUp()
 	}
 	return status
 }
 
-// holdUp says what the node waits for, and whether it can do nothing until then.
-func (e *Engine) holdUp() (text string, blocked bool) {
+// blocker says what the node waits for, if it can do nothing until then.
+func (e *Engine) blocker() string {
+	if len(e.asking.open) > 0 || len(e.queue.running) > 0 {
+		return ""
+	}
+	for _, w := range e.waits {
+		if w.blocker != "" {
+			return w.blocker
+		}
+	}
+	return ""
+}
+
+// holdUp says what or whom the node waits for, and whether it is trying its round again.
+func (e *Engine) holdUp() string {
+	text := e.blocker()
 	if len(e.asking.open) > 0 {
 		r := e.asking.open[0]
 		if silent := r.at(awaited); len(silent) > 0 {
 			text = e.waitsFor(silent, r.opened)
 		}
-	} else if len(e.queue.running) == 0 {
-		for _, w := range e.waits {
-			if w.explain != nil && !blocked && text == "" {
-				text, blocked = w.explain()
-			}
-		}
+	} else if i := slices.IndexFunc(e.waits, func(w *wait) bool { return w.behind != nil }); i >= 0 && text == "" && len(e.queue.running) == 0 {
+		text = e.waitsFor(e.waits[i].behind(), e.waits[i].since)
 	}
 	if e.progress.retries > 0 && text != "" {
 		text += "; "
@@ -110,7 +136,7 @@ func (e *Engine) holdUp() (text string, blocked bool) {
 	if e.progress.retries > 0 {
 		text += e.progress.retryText()
 	}
-	return text, blocked
+	return text
 }
 
 func (e *Engine) waitsFor(peers ir.Peers, since time.Duration) string {

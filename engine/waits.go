@@ -16,8 +16,10 @@ type wait struct {
 	timer *timer
 	since time.Duration
 	ready func() bool
-	// explain says what it waits for, and whether the node can do nothing until then.
-	explain func() (text string, blocks bool)
+	// blocker is why the node can do nothing until then, if that is so. Ready keeps it up to date.
+	blocker string
+	// behind gives the peers that an AwaitRound still waits for.
+	behind func() ir.Peers
 }
 
 const noTimeout time.Duration = -1
@@ -72,29 +74,31 @@ func (e *Engine) awaitMembers(s *scope, a action) {
 	slot := *e.config.Program.Slot(a.node.Meta[ir.MetaSlot])
 	choice := newChoice(slot, e.config.Slots[slot.Name], e.config.Class)
 	first, done := isSet(a.node, "first"), isSet(a.node, "done")
-	lacking := func() int64 {
-		have := len(choice.among(e.view.members, 0, done))
-		if !done && choice.class == e.config.Class {
-			have++
-		}
-		return scalar[int64](a.inputs[1]) - int64(have)
-	}
 	w := &wait{scope: s, node: a.node}
-	w.ready = func() bool { return lacking() <= 0 || first && e.swarmHasBegun() }
-	w.explain = func() (string, bool) {
-		switch n := lacking(); {
-		case !done && n == 1:
-			return "waiting for 1 more " + choice.class, true
-		case !done:
-			return fmt.Sprintf("waiting for %d more %ss", n, choice.class), true
-		case len(choice.among(e.view.members, 0, false)) == 0:
-			return fmt.Sprintf("waiting for a node of the class %s: none is left in the swarm, or none can be reached", choice.class), true
-		case !e.swarmHasBegun():
-			return "waiting for the " + choice.class + " to ask for work", true
+	w.ready = func() bool {
+		lacking := scalar[int64](a.inputs[1]) - int64(len(choice.among(e.view.members, 0, done)))
+		if !done && choice.class == e.config.Class {
+			lacking--
 		}
-		return "", false
+		w.blocker = e.whyBlocked(choice, lacking, done)
+		return lacking <= 0 || first && e.swarmHasBegun()
 	}
 	e.beginWait(w, noTimeout)
+}
+
+// whyBlocked explains an Await. One that waits for members to be done leaves the node at work for them.
+func (e *Engine) whyBlocked(choice choice, lacking int64, done bool) string {
+	switch {
+	case !done && lacking == 1:
+		return "waiting for 1 more " + choice.class
+	case !done:
+		return fmt.Sprintf("waiting for %d more %ss", lacking, choice.class)
+	case len(choice.among(e.view.members, 0, false)) == 0:
+		return fmt.Sprintf("waiting for a node of the class %s: none is left in the swarm, or none can be reached", choice.class)
+	case !e.swarmHasBegun():
+		return "waiting for the " + choice.class + " to ask for work"
+	}
+	return ""
 }
 
 func (e *Engine) swarmHasBegun() bool {
@@ -108,9 +112,8 @@ func (e *Engine) awaitRound(s *scope, a action) {
 		return live && !m.Done && m.Round < round
 	}
 	w := &wait{scope: s, node: a.node, ready: func() bool { return !slices.ContainsFunc(peers, isBehind) }}
-	w.explain = func() (string, bool) {
-		behind := slices.DeleteFunc(slices.Clone(peers), func(id ir.PeerID) bool { return !isBehind(id) })
-		return e.waitsFor(behind, w.since), false
+	w.behind = func() ir.Peers {
+		return slices.DeleteFunc(slices.Clone(peers), func(id ir.PeerID) bool { return !isBehind(id) })
 	}
 	e.beginWait(w, duration(scalar[float64](a.inputs[3])))
 }

@@ -16,7 +16,7 @@ import (
 type driver struct {
 	engine *engine.Engine
 	// carryOut is given the effects that concern the world outside, in order, under the lock.
-	carryOut func(engine.Effects, engine.Status)
+	carryOut func(engine.Effects, engine.Phase)
 
 	born    time.Time
 	ctx     context.Context
@@ -31,7 +31,7 @@ type driver struct {
 	due time.Duration
 }
 
-func newDriver(e *engine.Engine, carryOut func(engine.Effects, engine.Status)) *driver {
+func newDriver(e *engine.Engine, carryOut func(engine.Effects, engine.Phase)) *driver {
 	d := &driver{engine: e, carryOut: carryOut, born: time.Now(), due: -1}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
@@ -53,7 +53,7 @@ func (d *driver) step(event func(e *engine.Engine, now time.Duration), idle bool
 	for _, x := range effects.Cancel {
 		x.Cancel()
 	}
-	d.carryOut(effects, d.engine.Status(now))
+	d.carryOut(effects, d.engine.Phase())
 	if effects.HasWake && (d.due < 0 || effects.Wake < d.due) {
 		d.wakeAt(effects.Wake, now)
 	}

@@ -23,7 +23,7 @@ type holding struct {
 	job   *job.Job
 	class string
 	// checkpoint is nil before the first round has ended.
-	checkpoint *store.Checkpoint
+	checkpoint *ir.Checkpoint
 }
 
 func (s *session) holding() holding {

@@ -12,7 +12,6 @@ import (
 	"bbnode/ir"
 	"bbnode/node/admin"
 	"bbnode/node/job"
-	"bbnode/store"
 )
 
 // prepared is a job that this node may and can run: it has consent, and its slots are open.
@@ -56,7 +55,7 @@ func (n *Node) withPrepared(ctx context.Context, j *job.Job, consent []string, u
 }
 
 // newEngine is nil for a relay. It restores the checkpoint, if there is one, into the slots.
-func (p *prepared) newEngine(self ir.PeerID, incarnation, generation uint64, from *store.Checkpoint) (*engine.Engine, error) {
+func (p *prepared) newEngine(self ir.PeerID, incarnation, generation uint64, from *ir.Checkpoint) (*engine.Engine, error) {
 	if p.site.Class == ir.ClassRelay {
 		return nil, nil
 	}
@@ -69,7 +68,7 @@ func (p *prepared) newEngine(self ir.PeerID, incarnation, generation uint64, fro
 		if err != nil {
 			return nil, err
 		}
-		config.Resume = &engine.Checkpoint{
+		config.Resume = &ir.Checkpoint{
 			Round: from.Round, Done: from.Done && cutBy == generation, Metrics: from.Metrics, Slots: from.Slots, Engine: state,
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bbnode/engine"
+	"bbnode/ir"
 	"bbnode/store"
 )
 
@@ -16,7 +17,7 @@ type recorder struct {
 	*store.Saver
 
 	mu         sync.Mutex
-	latest     *store.Checkpoint
+	latest     *ir.Checkpoint
 	savedRound int64
 	saveErr    error
 	// lastEnd is when the last round ended, or the clock was started.
@@ -26,12 +27,12 @@ type recorder struct {
 	rounds  int
 }
 
-func newRecorder(s *store.Store, every time.Duration, from *store.Checkpoint, saved func(*store.Checkpoint, error)) *recorder {
+func newRecorder(s *store.Store, every time.Duration, from *ir.Checkpoint, saved func(*ir.Checkpoint, error)) *recorder {
 	r := &recorder{latest: from, lastEnd: time.Now()}
 	if from != nil {
 		r.savedRound = from.Round
 	}
-	r.Saver = store.NewSaver(s, every, func(c *store.Checkpoint, err error) {
+	r.Saver = store.NewSaver(s, every, func(c *ir.Checkpoint, err error) {
 		r.mu.Lock()
 		repeated := err != nil && r.saveErr != nil
 		if r.saveErr = err; err == nil {
@@ -55,7 +56,7 @@ func (r *recorder) startClock() {
 	r.lastEnd = time.Now()
 }
 
-func (r *recorder) submit(c *store.Checkpoint) {
+func (r *recorder) submit(c *ir.Checkpoint) {
 	r.mu.Lock()
 	r.latest = c
 	r.mu.Unlock()
@@ -76,7 +77,7 @@ func (r *recorder) endRound(end engine.RoundEnd) {
 }
 
 // snapshot is the checkpoint of the last round's end, saved or not; nil if there is none.
-func (r *recorder) snapshot() *store.Checkpoint {
+func (r *recorder) snapshot() *ir.Checkpoint {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.latest

@@ -15,7 +15,6 @@ import (
 	"bbnode/ir"
 	"bbnode/node/admin"
 	"bbnode/node/p2p"
-	"bbnode/store"
 	"bbnode/wire"
 )
 
@@ -54,7 +53,7 @@ type phase struct {
 }
 
 // launch begins the session of a job that is saved, from a checkpoint or from the start.
-func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error {
+func (n *Node) launch(p *prepared, signed p2p.Job, from *ir.Checkpoint) error {
 	f, swarm := n.folder.Load(), n.place.Load()
 	incarnation, err := f.NextIncarnation()
 	if err != nil {
@@ -68,10 +67,10 @@ func (n *Node) launch(p *prepared, signed p2p.Job, from *store.Checkpoint) error
 	defer close(s.announced)
 	s.close, s.patience = sync.OnceValue(s.release), time.Now().Add(followTimeout)
 	time.AfterFunc(followTimeout, n.changed.raise)
-	status := engine.Status{State: admin.Running}
+	status := engine.Phase{State: admin.Running}
 	if e != nil {
 		s.driver = newDriver(e, s.carryOut)
-		status = s.driver.status()
+		status = e.Phase()
 		if err := s.openWire(); err != nil {
 			return err
 		}
@@ -145,7 +144,7 @@ func (s *session) refreshView() {
 
 // carryOut runs under the driver's lock, so that messages leave in the order they were made.
 // Nothing that it calls blocks.
-func (s *session) carryOut(effects engine.Effects, status engine.Status) {
+func (s *session) carryOut(effects engine.Effects, status engine.Phase) {
 	if len(effects.Send) > 0 {
 		batch := make([]wire.Outgoing, len(effects.Send))
 		for i, out := range effects.Send {
@@ -167,9 +166,8 @@ func (s *session) carryOut(effects engine.Effects, status engine.Status) {
 		s.node.journal.add(admin.Event{Kind: EventRound, Text: fmt.Sprintf("finished round %d", end.Round), Round: end.Round, Metrics: finite(end.Metrics)})
 	}
 	for _, c := range effects.Checkpoints {
-		stamped := store.Checkpoint(*c)
-		stamped.Engine = stamp(c.Engine, s.generation)
-		s.recorder.submit(&stamped)
+		c.Engine = stamp(c.Engine, s.generation)
+		s.recorder.submit(c)
 	}
 	for _, answer := range effects.Answers {
 		s.calls.answer(answer)
@@ -178,7 +176,7 @@ func (s *session) carryOut(effects engine.Effects, status engine.Status) {
 }
 
 // saved hears of each checkpoint that is on disk, and of the first failure in a row.
-func (s *session) saved(c *store.Checkpoint, err error) {
+func (s *session) saved(c *ir.Checkpoint, err error) {
 	if err != nil {
 		s.node.journal.add(admin.Event{Kind: EventStore, Text: saveWarning(err), Warning: true})
 		return
@@ -190,7 +188,7 @@ func (s *session) saved(c *store.Checkpoint, err error) {
 }
 
 // observe passes a change of state or round on. The state failed is final.
-func (s *session) observe(status engine.Status) {
+func (s *session) observe(status engine.Phase) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.phase
@@ -229,7 +227,7 @@ func (s *session) fail(cause error) {
 	if s.driver != nil {
 		s.driver.halt()
 	}
-	s.observe(engine.Status{State: admin.Failed, Round: s.current().round, Err: cause})
+	s.observe(engine.Phase{State: admin.Failed, Round: s.current().round, Err: cause})
 }
 
 // halt abandons the current round, and lets what has been sent arrive.

@@ -13,28 +13,9 @@ import (
 	"bbnode/store/internal/storepb"
 )
 
-// Checkpoint is all that a node needs to go on with its job. It is immutable.
-type Checkpoint struct {
-	// ID is for the caller to know the checkpoint by. It is not saved.
-	ID uint64
-	// Round is the number of rounds that are finished.
-	Round int64
-	Done  bool
-	// Awaited is set if somebody waits for the checkpoint to be durable. It is not saved.
-	Awaited bool
-	Metrics map[string]float64
-	// Slots has the state of each component, and Engine that of the scheduler.
-	Slots  map[string]ir.Value
-	Engine ir.Value
-}
-
 // Save makes c the newest checkpoint and adds rounds to the history, at the cost of three syncs.
-// Large tensors that c shares with the checkpoint last saved or loaded are not written again. If c
-// is nil, only the rounds are saved.
-func (s *Store) Save(c *Checkpoint, rounds []Round) error {
-	if c == nil {
-		return s.saveRounds(rounds)
-	}
+// Large tensors that c shares with the checkpoint last saved or loaded are not written again.
+func (s *Store) Save(c *ir.Checkpoint, rounds []Round) error {
 	s.blobs.Lock()
 	defer s.blobs.Unlock()
 	if err := s.save(c, rounds); err != nil {
@@ -43,7 +24,7 @@ func (s *Store) Save(c *Checkpoint, rounds []Round) error {
 	return nil
 }
 
-func (s *Store) save(c *Checkpoint, rounds []Round) error {
+func (s *Store) save(c *ir.Checkpoint, rounds []Round) error {
 	older, err := s.manifests()
 	if err != nil {
 		return err
@@ -101,7 +82,7 @@ func (s *Store) keep(newest *storepb.Manifest, older []*storepb.Manifest) []*sto
 
 // Load gives the newest checkpoint that can be read whole, or nil if none was ever saved. Skipped
 // says what is wrong with each newer one. If no checkpoint can be read, that is an error.
-func (s *Store) Load() (c *Checkpoint, skipped []error, err error) {
+func (s *Store) Load() (c *ir.Checkpoint, skipped []error, err error) {
 	s.blobs.Lock()
 	defer s.blobs.Unlock()
 	manifests, err := s.manifests()
@@ -119,7 +100,7 @@ func (s *Store) Load() (c *Checkpoint, skipped []error, err error) {
 	return nil, nil, errors.Join(skipped...)
 }
 
-func (s *Store) load(manifest *storepb.Manifest) (*Checkpoint, error) {
+func (s *Store) load(manifest *storepb.Manifest) (*ir.Checkpoint, error) {
 	encoded, err := s.readExtent(manifest.Contents)
 	if err != nil {
 		return nil, err
@@ -144,7 +125,7 @@ func (s *Store) load(manifest *storepb.Manifest) (*Checkpoint, error) {
 	}
 	s.written = placementOf(segments, contents.Extents, s.blobSizes())
 
-	c := &Checkpoint{
+	c := &ir.Checkpoint{
 		Round: manifest.Round, Done: contents.Done, Metrics: contents.Metrics,
 		Slots: map[string]ir.Value{}, Engine: states[0],
 	}

@@ -43,17 +43,6 @@ func inOrder(rounds []Round) []Round {
 	return slices.CompactFunc(rounds, func(a, b Round) bool { return a.Round == b.Round })
 }
 
-func (s *Store) saveRounds(rounds []Round) error {
-	entries, err := s.stageRounds(rounds)
-	if err == nil {
-		err = s.commit(entries...)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot save the history in %s: %w", s.dir, err)
-	}
-	return nil
-}
-
 // stageRounds gives the entries for rounds, to be committed with a checkpoint. Those that one
 // transaction has no room for are committed here, ahead of it.
 func (s *Store) stageRounds(rounds []Round) ([]entry, error) {

@@ -5,22 +5,20 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"bbnode/ir"
 )
 
-const (
-	// retryDelay is the time between attempts to save a checkpoint.
-	retryDelay = 2 * time.Second
-	// historyDelay is how long a round waits for a checkpoint to be written with.
-	historyDelay = time.Second
-)
+// retryDelay is the time between attempts to save a checkpoint.
+const retryDelay = 2 * time.Second
 
 // Saver writes checkpoints behind the running job, one at a time. Of those that are submitted
 // meanwhile only the newest is written. It is safe for concurrent use.
 type Saver struct {
-	save     func(*Checkpoint, []Round) error
+	save     func(*ir.Checkpoint, []Round) error
 	history  func() ([]Round, error)
 	interval time.Duration
-	report   func(*Checkpoint, error)
+	report   func(*ir.Checkpoint, error)
 
 	wake    chan struct{}
 	closing chan struct{}
@@ -29,22 +27,22 @@ type Saver struct {
 	err     error // of the last attempt; read once stopped
 
 	mu       sync.Mutex
-	unsaved  *Checkpoint // the newest, while it is still to be written
-	urgent   bool        // it must not wait for the interval
-	rounds   []Round     // the end of the history, still to be written
-	recorded int         // calls of Record
+	unsaved  *ir.Checkpoint // the newest, while it is still to be written
+	urgent   bool           // it must not wait for the interval
+	rounds   []Round        // the end of the history, still to be written
+	recorded int            // calls of Record
 }
 
 // NewSaver starts a saver. It calls report, on its own goroutine, after each attempt at a
 // checkpoint: without an error it is durable; with one it is tried again until a newer one takes its place.
 //
 // After a write the next checkpoint waits for interval, and at least for a short rest, unless it is Done or Awaited.
-func NewSaver(s *Store, interval time.Duration, report func(*Checkpoint, error)) *Saver {
+func NewSaver(s *Store, interval time.Duration, report func(*ir.Checkpoint, error)) *Saver {
 	return startSaver(s.Save, s.History, interval, report)
 }
 
-func startSaver(save func(*Checkpoint, []Round) error, history func() ([]Round, error),
-	interval time.Duration, report func(*Checkpoint, error),
+func startSaver(save func(*ir.Checkpoint, []Round) error, history func() ([]Round, error),
+	interval time.Duration, report func(*ir.Checkpoint, error),
 ) *Saver {
 	s := &Saver{
 		save: save, history: history, interval: interval, report: report,
@@ -55,30 +53,24 @@ func startSaver(save func(*Checkpoint, []Round) error, history func() ([]Round, 
 }
 
 // Submit hands over a checkpoint. It does not block.
-func (s *Saver) Submit(c *Checkpoint) {
+func (s *Saver) Submit(c *ir.Checkpoint) {
 	s.mu.Lock()
 	s.urgent = s.urgent || c.Done || c.Awaited
 	s.unsaved = c
 	s.mu.Unlock()
-	s.signal()
-}
-
-// Record adds a round to the history. It is written with the next checkpoint, or soon by itself on
-// a node that cuts none.
-func (s *Saver) Record(round Round) {
-	s.mu.Lock()
-	s.recorded++
-	s.rounds = append(s.rounds, round)
-	s.rounds = s.rounds[max(0, len(s.rounds)-MaxHistory):]
-	s.mu.Unlock()
-	s.signal()
-}
-
-func (s *Saver) signal() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
+}
+
+// Record adds a round to the history. It is written with the next checkpoint.
+func (s *Saver) Record(round Round) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recorded++
+	s.rounds = append(s.rounds, round)
+	s.rounds = s.rounds[max(0, len(s.rounds)-MaxHistory):]
 }
 
 // History is [Store.History] with the rounds that are yet to be written.
@@ -99,38 +91,26 @@ func (s *Saver) Close() error {
 
 func (s *Saver) run() {
 	defer close(s.stopped)
-	var pause <-chan time.Time  // nil once the interval or the delay after a failure has passed
-	var linger <-chan time.Time // set while rounds wait for a checkpoint
-	for {
-		lingered, closing := false, false
+	var pause <-chan time.Time // nil once the interval or the delay after a failure has passed
+	for closing := false; !closing; {
 		select {
 		case <-s.wake:
 		case <-pause:
 			pause = nil
-		case <-linger:
-			linger, lingered = nil, true
 		case <-s.closing:
 			closing = true
 		}
 		s.mu.Lock()
-		checkpoint, urgent, rounds := s.unsaved != nil, s.urgent, len(s.rounds) > 0
+		due := s.unsaved != nil && (pause == nil || s.urgent || closing)
 		s.mu.Unlock()
-		switch {
-		case closing:
-			if checkpoint || rounds {
-				s.write()
-			}
-			return
-		case checkpoint && (pause == nil || urgent), !checkpoint && rounds && lingered:
-			began := time.Now()
-			cut := s.write()
-			if s.err != nil {
-				pause = time.After(retryDelay)
-			} else if cut {
-				pause = time.After(max(s.interval, restAfter(time.Since(began))))
-			}
-		case !checkpoint && rounds && linger == nil:
-			linger = time.After(historyDelay)
+		if !due {
+			continue
+		}
+		began := time.Now()
+		if s.write(); s.err != nil {
+			pause = time.After(retryDelay)
+		} else {
+			pause = time.After(max(s.interval, restAfter(time.Since(began))))
 		}
 	}
 }
@@ -142,8 +122,7 @@ func restAfter(write time.Duration) time.Duration {
 	return min(max(4*write, shortest), longest)
 }
 
-// write saves what is pending, and reports whether a checkpoint was among it.
-func (s *Saver) write() bool {
+func (s *Saver) write() {
 	s.mu.Lock()
 	c, rounds, recorded := s.unsaved, s.rounds, s.recorded
 	s.unsaved, s.urgent = nil, false
@@ -159,8 +138,5 @@ func (s *Saver) write() bool {
 		s.rounds = s.rounds[len(s.rounds)-since:]
 	}
 	s.mu.Unlock()
-	if c != nil {
-		s.report(c, s.err)
-	}
-	return c != nil
+	s.report(c, s.err)
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"bbnode/ir"
 )
 
 // slowStore takes a second of the test's own clock for each save, and logs the reports.
@@ -21,7 +23,7 @@ type slowStore struct {
 
 func (s *slowStore) saver(interval time.Duration) *Saver {
 	s.start = time.Now()
-	save := func(_ *Checkpoint, rounds []Round) error {
+	save := func(_ *ir.Checkpoint, rounds []Round) error {
 		time.Sleep(time.Second)
 		if s.failing--; s.failing >= 0 {
 			return ErrDiskFull
@@ -36,25 +38,25 @@ func (s *slowStore) saver(interval time.Duration) *Saver {
 		defer s.mu.Unlock()
 		return slices.Clone(s.rounds), nil
 	}
-	return startSaver(save, history, interval, func(c *Checkpoint, err error) {
+	return startSaver(save, history, interval, func(c *ir.Checkpoint, err error) {
 		s.log = append(s.log, fmt.Sprintf("%v: %d %v", time.Since(s.start), c.ID, err == nil))
 	})
 }
 
 func TestSaver(t *testing.T) {
-	round := func(n int64) *Checkpoint { return &Checkpoint{ID: uint64(n), Round: n} }
+	round := func(n int64) *ir.Checkpoint { return &ir.Checkpoint{ID: uint64(n), Round: n} }
 	for name, test := range map[string]struct {
 		interval time.Duration
 		failing  int
-		submit   []*Checkpoint
+		submit   []*ir.Checkpoint
 		want     []string
 	}{
-		"the newest wins, after a rest": {0, 0, []*Checkpoint{round(1), round(2), round(3)}, []string{"1s: 1 true", "6s: 3 true"}},
-		"the interval":                  {10 * time.Second, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "12s: 2 true"}},
-		"Close does not wait":           {time.Hour, 0, []*Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "1m1s: 2 true"}},
-		"nor does the end":              {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 2, Done: true}}, []string{"1s: 1 true", "2s: 2 true"}},
-		"nor does a Save op":            {time.Hour, 0, []*Checkpoint{round(1), {ID: 2, Round: 1, Awaited: true}, round(3)}, []string{"1s: 1 true", "2s: 3 true"}},
-		"a failure is retried":          {0, 2, []*Checkpoint{round(1)}, []string{"1s: 1 false", "4s: 1 false", "7s: 1 true"}},
+		"the newest wins, after a rest": {0, 0, []*ir.Checkpoint{round(1), round(2), round(3)}, []string{"1s: 1 true", "6s: 3 true"}},
+		"the interval":                  {10 * time.Second, 0, []*ir.Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "12s: 2 true"}},
+		"Close does not wait":           {time.Hour, 0, []*ir.Checkpoint{round(1), round(2)}, []string{"1s: 1 true", "1m1s: 2 true"}},
+		"nor does the end":              {time.Hour, 0, []*ir.Checkpoint{round(1), {ID: 2, Round: 2, Done: true}}, []string{"1s: 1 true", "2s: 2 true"}},
+		"nor does a Save op":            {time.Hour, 0, []*ir.Checkpoint{round(1), {ID: 2, Round: 1, Awaited: true}, round(3)}, []string{"1s: 1 true", "2s: 3 true"}},
+		"a failure is retried":          {0, 2, []*ir.Checkpoint{round(1)}, []string{"1s: 1 false", "4s: 1 false", "7s: 1 true"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -78,27 +80,10 @@ func TestSaver(t *testing.T) {
 	}
 }
 
-func TestRoundsAreSavedWithoutACheckpoint(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := &slowStore{failing: 1}
-		saver := disk.saver(time.Hour)
-		saver.Record(Round{Round: 1})
-		time.Sleep(time.Minute)
-		if saved, _ := saver.history(); len(saved) != 1 {
-			t.Errorf("%v are saved", saved)
-		}
-		saver.Record(Round{Round: 2})
-		check(t, saver.Close())
-		if len(disk.rounds) != 2 || disk.log != nil {
-			t.Errorf("%v are saved, and %q was reported", disk.rounds, disk.log)
-		}
-	})
-}
-
 func TestSaverCloseReportsALastingFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		saver := (&slowStore{failing: 100}).saver(0)
-		saver.Submit(&Checkpoint{})
+		saver.Submit(&ir.Checkpoint{})
 		if err := saver.Close(); !errors.Is(err, ErrDiskFull) {
 			t.Errorf("got %v", err)
 		}

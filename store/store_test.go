@@ -53,8 +53,8 @@ func large(seed int64, bytes int) *tensor.Tensor {
 	return tensor.Vector(data...)
 }
 
-func checkpoint(round int64) *Checkpoint {
-	return &Checkpoint{
+func checkpoint(round int64) *ir.Checkpoint {
+	return &ir.Checkpoint{
 		Round: round, Done: round%2 == 0, Metrics: map[string]float64{"loss": 1 / float64(round), "none": math.NaN()},
 		Slots: map[string]ir.Value{
 			"model": ir.Params{{Name: "b", Tensor: tensor.Vector(float32(round))}, {Name: "w", Tensor: large(round, minShared)}},
@@ -65,14 +65,14 @@ func checkpoint(round int64) *Checkpoint {
 }
 
 // text tells checkpoints apart by all that is saved of them.
-func text(t testing.TB, c *Checkpoint) string {
+func text(t testing.TB, c *ir.Checkpoint) string {
 	t.Helper()
 	layout, segments, err := pack.Split(ir.Bundle{c.Engine, c.Slots["model"], c.Slots["codec"]})
 	check(t, err)
 	return fmt.Sprint(c.Round, c.Done, c.Metrics, len(c.Slots), layout.Words, string(layout.Names), crc32.ChecksumIEEE(bytes.Join(segments, nil)))
 }
 
-func expectLoad(t *testing.T, s *Store, want *Checkpoint, damaged int) {
+func expectLoad(t *testing.T, s *Store, want *ir.Checkpoint, damaged int) {
 	t.Helper()
 	got, skipped, err := s.Load()
 	check(t, err)
@@ -230,7 +230,7 @@ func TestUnchangedTensorsAreNotWrittenAgain(t *testing.T) {
 	const size = 1 << 20
 	s := mustOpen(t, t.TempDir())
 	frozen := large(0, size)
-	save := func(round int64) *Checkpoint {
+	save := func(round int64) *ir.Checkpoint {
 		c := checkpoint(round)
 		c.Slots["codec"] = ir.Bundle{frozen, frozen}
 		check(t, s.Save(c, nil))
@@ -252,9 +252,9 @@ func TestUnchangedTensorsAreNotWrittenAgain(t *testing.T) {
 func TestASmallTensorDoesNotPinALargeBlob(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	kept := large(0, minShared)
-	check(t, s.Save(&Checkpoint{Round: 1, Engine: ir.Bundle{kept, large(1, 1<<20)}}, nil))
-	check(t, s.Save(&Checkpoint{Round: 2, Engine: kept}, nil))
-	check(t, s.Save(&Checkpoint{Round: 3, Engine: kept}, nil))
+	check(t, s.Save(&ir.Checkpoint{Round: 1, Engine: ir.Bundle{kept, large(1, 1<<20)}}, nil))
+	check(t, s.Save(&ir.Checkpoint{Round: 2, Engine: kept}, nil))
+	check(t, s.Save(&ir.Checkpoint{Round: 3, Engine: kept}, nil))
 	if total := blobBytes(s); total > 2*minShared {
 		t.Errorf("the blobs take %d bytes", total)
 	}
@@ -301,7 +301,7 @@ func BenchmarkSave(b *testing.B) {
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				round++
-				check(b, s.Save(&Checkpoint{Round: round, Engine: models[round%2]}, []Round{{Round: round}}))
+				check(b, s.Save(&ir.Checkpoint{Round: round, Engine: models[round%2]}, []Round{{Round: round}}))
 			}
 		})
 	}
@@ -320,8 +320,8 @@ func Example() {
 	s, _ := Open(dir)
 	defer s.Close()
 
-	saver := NewSaver(s, 0, func(c *Checkpoint, err error) { fmt.Println("saved round", c.Round, err) })
-	saver.Submit(&Checkpoint{Round: 7, Slots: map[string]ir.Value{"model": tensor.Vector[float32](1, 2)}})
+	saver := NewSaver(s, 0, func(c *ir.Checkpoint, err error) { fmt.Println("saved round", c.Round, err) })
+	saver.Submit(&ir.Checkpoint{Round: 7, Slots: map[string]ir.Value{"model": tensor.Vector[float32](1, 2)}})
 	_ = saver.Close()
 
 	c, _, _ := s.Load()

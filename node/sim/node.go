@@ -25,7 +25,7 @@ type Node struct {
 	// Slots are the components of its current or last life.
 	Slots map[string]role.Instance
 	// Saved is the checkpoint on its disk.
-	Saved *engine.Checkpoint
+	Saved *ir.Checkpoint
 	// Rounds and Events are all that it has reported, in all its lives.
 	Rounds []engine.RoundEnd
 	Events []engine.Event
@@ -51,7 +51,7 @@ type life struct {
 	calls      uint64
 	wake       time.Duration
 	// newest is the checkpoint that is written next.
-	newest *engine.Checkpoint
+	newest *ir.Checkpoint
 	saving bool
 	// cutOff are the peers that it lost messages to, in a split network.
 	cutOff []*Node
@@ -82,7 +82,7 @@ func (n *Node) Up() bool { return n.life != nil }
 // Status is the engine's, or has the state "down".
 func (n *Node) Status() engine.Status {
 	if !n.Up() {
-		return engine.Status{State: "down"}
+		return engine.Status{Phase: engine.Phase{State: "down"}}
 	}
 	return n.engine.Status(n.swarm.now)
 }
