@@ -24,13 +24,18 @@ func (b *tab) hasNoForeignMarkup() {
 	b.until(`all("img").length === 1 && document.title !== "owned"`) // the one is the logo
 }
 
+func openDashboard(t *testing.T, h *nodetest.Host, n *nodetest.Node) (*nodetest.Process, *tab) {
+	t.Helper()
+	command := h.Start("dashboard", "--state", n.State)
+	h.Eventually("the address", func() bool { return strings.HasSuffix(command.Stdout(), "\n") })
+	return command, openTab(t, strings.TrimSpace(command.Stdout()))
+}
+
 func TestBrowserFollowsARealSwarm(t *testing.T) {
 	h := nodetest.NewHost(t)
 	server := h.Node("server", "--job", "fedavg.toml", "--test", configs.Test)
 	ticket := server.Invite()
-	command := h.Start("dashboard", "--state", server.State)
-	h.Eventually("the address", func() bool { return strings.HasSuffix(command.Stdout(), "\n") })
-	b := openTab(t, strings.TrimSpace(command.Stdout()))
+	command, b := openDashboard(t, h, server)
 	b.shows("#cause", "waiting for 2 more clients")
 	b.shows("#notices", "only loopback addresses")
 	b.photograph("waiting")
@@ -60,6 +65,18 @@ func TestBrowserFollowsARealSwarm(t *testing.T) {
 	b.shows("#trouble", "The dashboard does not answer")
 }
 
+func TestBrowserShowsExchangesThatPassItsNodeBy(t *testing.T) {
+	h := nodetest.NewHost(t)
+	server := h.Node("server", "--job", "fedavg.toml")
+	var clients []*nodetest.Node
+	for _, name := range []string{"north", "south"} {
+		clients = append(clients, h.Node(name, "--join", server.Invite(), "--data", configs.Train))
+	}
+	clients[0].Await(admin.Done)
+	_, b := openDashboard(t, h, clients[0])
+	b.until(`all(".link title").map((title) => title.textContent).sort().join() === "north and server,server and south"`)
+}
+
 func TestBrowserWithoutTheTokenSeesNothing(t *testing.T) {
 	d := serve(t, scripted{})
 	address, _, _ := strings.Cut(d.url, "#")
@@ -75,7 +92,7 @@ func example(t *testing.T, name string) scripted {
 	j, err := job.LoadFS(configs.Files, name+".toml", job.Options{})
 	must(t, err)
 	return scripted{program: j.Compiled, status: admin.Status{
-		Name: "north", Class: j.Classes()[0], Program: name, JobDigest: j.Digest.String(), State: admin.Running, Members: 1,
+		PeerID: "north", Name: "north", Class: j.Classes()[0], Program: name, JobDigest: j.Digest.String(), State: admin.Running, Members: 1,
 		Warnings: []string{}, Metrics: map[string]float64{},
 	}}
 }
@@ -119,6 +136,7 @@ func TestBrowserKeepsUpWithALargeSwarm(t *testing.T) {
 		node.peers = append(node.peers, admin.Peer{
 			ID: ir.PeerID(fmt.Sprint(i)), Name: fmt.Sprint("site-", i), Class: []string{"edge", "client"}[min(1, i%10)],
 			State: admin.Running, Round: 5000, Health: "alive", Path: []string{"relayed", "direct", ""}[i%3], BytesSent: int64(i) << 20,
+			Partners: []ir.PeerID{[]ir.PeerID{node.status.PeerID, ir.PeerID(fmt.Sprint(i - i%10))}[min(1, i%10)]},
 		})
 	}
 	for i := range uint64(1000) {
@@ -127,7 +145,8 @@ func TestBrowserKeepsUpWithALargeSwarm(t *testing.T) {
 	d := serve(t, node)
 	b := openTab(t, d.url)
 	b.shows("#figures", "5,000 of 6,000")
-	b.until(`all("#members tr").length === 100 && all("#links .dot").length === 100 && all("#links .relayed").length === 33`)
+	b.until(`all("#members tr").length === 100 && all("#links .dot").length === 100`)
+	b.until(`all("#links .link").length === 99 && all("#links .relayed").length === 4`)
 	b.until(`all("#events li").length === 200 && all(".curve").every((c) => c.points.length < 500)`)
 	b.until(`Math.min(...[...all(".curve")[0].points].map((p) => p.y)) === Math.min(...all(".chart:first-child .grid").map((g) => g.y1.baseVal.value))`) // the spike
 	b.hasNoForeignMarkup()

@@ -44,6 +44,7 @@ type announcement struct {
 	profile
 	admission *admit.Admission
 	name      string
+	partners  []uint64
 	signed    []byte
 }
 
@@ -109,6 +110,7 @@ func (s *Swarm) verifyAnnouncement(id peer.ID, signed []byte) (*announcement, er
 		version: decodeVersion(m.Version), program: program{m.Generation, plain(m.Digest, maxDigest), string(m.EdgeHash)},
 		round: max(0, m.Round), state: plain(m.State, maxName), left: m.Left,
 	}}
+	a.partners = m.Partners[:min(len(m.Partners), maxPartners)]
 	for _, raw := range m.Addresses[:min(len(m.Addresses), maxAddresses)] {
 		if address, err := ma.NewMultiaddrBytes(raw); err == nil && usable(address) {
 			a.addresses = append(a.addresses, address)

@@ -31,6 +31,7 @@ const (
 const (
 	maxAddresses = 16 // that a member announces
 	maxRelays    = 2  // that a member announces
+	maxPartners  = 8  // that a member announces
 	// Above softLinks, idle links are released; see [Swarm.spare] for those that never are.
 	softLinks          = 24
 	maxConnections     = 2048

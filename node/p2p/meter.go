@@ -9,6 +9,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
+
+	"bbnode/wire"
 )
 
 // traffic counts the bytes of all streams with one peer. Any of them shows that the peer is alive,
@@ -17,12 +19,15 @@ type traffic struct {
 	sent, received atomic.Int64
 	// work leaves out the swarm's own upkeep.
 	work atomic.Int64
+	// exchanged is the meter's turn at the last read or write of the program's values.
+	exchanged atomic.Int64
 }
 
 // meter is told by libp2p of every read and write. It counts only for the peers that it watches.
 type meter struct {
 	metrics.Reporter          // answers the queries, which nobody makes
 	peers            sync.Map // peer.ID to *traffic
+	turn             atomic.Int64
 }
 
 func newMeter() *meter { return &meter{Reporter: metrics.NewBandwidthCounter()} }
@@ -41,6 +46,9 @@ func (m *meter) count(sent, received int64, p protocol.ID, id peer.ID) {
 	t := watched.(*traffic)
 	t.sent.Add(sent)
 	t.received.Add(received)
+	if p == wire.Protocol {
+		t.exchanged.Store(m.turn.Add(1))
+	}
 	if p != "" && p != linkProtocol && p != identify.ID && p != identify.IDPush && !strings.HasPrefix(string(p), "/meshsub/") {
 		t.work.Add(sent + received)
 	}

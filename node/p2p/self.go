@@ -117,7 +117,7 @@ func (s *Swarm) announce() error {
 	m := &pb.Announcement{
 		Version: encodeVersion(own.version), Admission: s.standing.admission.Bytes(), Name: s.config.Name,
 		Generation: own.program.generation, Digest: own.program.digest, EdgeHash: []byte(own.program.edgeHash),
-		Round: own.round, State: own.state, Left: own.left,
+		Round: own.round, State: own.state, Left: own.left, Partners: s.partners(),
 	}
 	for _, address := range own.addresses {
 		m.Addresses = append(m.Addresses, address.Bytes())

@@ -25,6 +25,8 @@ type Peer struct {
 	BytesSent     int64    `json:"bytes_sent"`
 	BytesReceived int64    `json:"bytes_received"`
 	Addresses     []string `json:"addresses"`
+	// Partners are the few members with which it has last exchanged values, by its own word.
+	Partners []ir.PeerID `json:"partners"`
 }
 
 // live gives the announcements of the live members that are not cut off, ordered by id.
@@ -126,13 +128,13 @@ func (s *Swarm) settled() bool {
 func (s *Swarm) Peers() []Peer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	peers := []Peer{}
+	peers, roster := []Peer{}, s.roster()
 	for _, m := range s.table.All() {
 		a, c := m.Info, s.contacts[m.Info.admission.Peer]
 		p := Peer{
 			ID: m.ID, Name: a.name, Class: plain(a.admission.Class, maxName), State: a.state, Round: a.round,
 			Generation: a.program.generation, Health: m.Health.String(), Addresses: withPeer(a.addresses, c.id),
-			BytesSent: c.traffic.sent.Load(), BytesReceived: c.traffic.received.Load(),
+			BytesSent: c.traffic.sent.Load(), BytesReceived: c.traffic.received.Load(), Partners: roster.resolve(a.partners),
 		}
 		if len(c.links) > 0 {
 			p.Path, p.RoundTrip = "direct", c.roundTrip.Seconds()

@@ -34,3 +34,7 @@ export const metric = (name, value) => (isShare(name) ? percent(value) : brief(v
 export const words = (name) => name.replaceAll("_", " ");
 
 export const cut = (text, length) => ([...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text);
+
+export const nameOf = (peer) => peer.name || peer.peer_id;
+
+export const stateOf = (peer) => (peer.health === "alive" ? peer.state : peer.health);

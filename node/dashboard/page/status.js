@@ -13,9 +13,8 @@ const figure = (label, value, ...notes) =>
 const bar = (value, max) => html("progress", max > 0 ? { value, max } : {});
 
 // cause changes within a round, so it has a fixed place and does not move the page as a notice would.
-function cause({ state, waiting_for, tasks }) {
-  const lead = state === "joining" && waiting_for ? "waiting for " : "";
-  return [lead + waiting_for || tasks?.[0].name, tasks && bar(tasks[0].done, tasks[0].total)];
+function cause({ waiting_for, tasks }) {
+  return [waiting_for || tasks?.[0].name, tasks && bar(tasks[0].done, tasks[0].total)];
 }
 
 function notices(status) {

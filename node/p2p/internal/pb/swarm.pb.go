@@ -263,13 +263,15 @@ type Announcement struct {
 	Name      string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Addresses [][]byte               `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// The members through which it can be dialled.
-	Relays        [][]byte `protobuf:"bytes,5,rep,name=relays,proto3" json:"relays,omitempty"`
-	Generation    uint64   `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"`
-	Digest        string   `protobuf:"bytes,7,opt,name=digest,proto3" json:"digest,omitempty"`
-	EdgeHash      []byte   `protobuf:"bytes,8,opt,name=edge_hash,json=edgeHash,proto3" json:"edge_hash,omitempty"`
-	Round         int64    `protobuf:"varint,9,opt,name=round,proto3" json:"round,omitempty"`
-	State         string   `protobuf:"bytes,10,opt,name=state,proto3" json:"state,omitempty"`
-	Left          bool     `protobuf:"varint,11,opt,name=left,proto3" json:"left,omitempty"`
+	Relays     [][]byte `protobuf:"bytes,5,rep,name=relays,proto3" json:"relays,omitempty"`
+	Generation uint64   `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"`
+	Digest     string   `protobuf:"bytes,7,opt,name=digest,proto3" json:"digest,omitempty"`
+	EdgeHash   []byte   `protobuf:"bytes,8,opt,name=edge_hash,json=edgeHash,proto3" json:"edge_hash,omitempty"`
+	Round      int64    `protobuf:"varint,9,opt,name=round,proto3" json:"round,omitempty"`
+	State      string   `protobuf:"bytes,10,opt,name=state,proto3" json:"state,omitempty"`
+	Left       bool     `protobuf:"varint,11,opt,name=left,proto3" json:"left,omitempty"`
+	// Hashes of the ids of the members with which it has last exchanged values.
+	Partners      []uint64 `protobuf:"fixed64,12,rep,packed,name=partners,proto3" json:"partners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +381,13 @@ func (x *Announcement) GetLeft() bool {
 		return x.Left
 	}
 	return false
+}
+
+func (x *Announcement) GetPartners() []uint64 {
+	if x != nil {
+		return x.Partners
+	}
+	return nil
 }
 
 // Entry carries an announcement.
@@ -923,7 +932,7 @@ const file_node_p2p_internal_pb_swarm_proto_rawDesc = "" +
 	"\aVersion\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04boot\x18\x02 \x01(\x06R\x04boot\x12\x18\n" +
-	"\acounter\x18\x03 \x01(\x04R\acounter\"\xbc\x02\n" +
+	"\acounter\x18\x03 \x01(\x04R\acounter\"\xd8\x02\n" +
 	"\fAnnouncement\x12/\n" +
 	"\aversion\x18\x01 \x01(\v2\x15.bbnode.swarm.VersionR\aversion\x12\x1c\n" +
 	"\tadmission\x18\x02 \x01(\fR\tadmission\x12\x12\n" +
@@ -938,7 +947,8 @@ const file_node_p2p_internal_pb_swarm_proto_rawDesc = "" +
 	"\x05round\x18\t \x01(\x03R\x05round\x12\x14\n" +
 	"\x05state\x18\n" +
 	" \x01(\tR\x05state\x12\x12\n" +
-	"\x04left\x18\v \x01(\bR\x04left\"G\n" +
+	"\x04left\x18\v \x01(\bR\x04left\x12\x1a\n" +
+	"\bpartners\x18\f \x03(\x06R\bpartners\"G\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x16\n" +
 	"\x06signed\x18\x02 \x01(\fR\x06signed\x12\x12\n" +
