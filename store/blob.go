@@ -63,10 +63,7 @@ func (s *Store) commitBlob(b *blob, entries ...entry) error {
 	if needed, readErr := s.neededBlobs(); readErr == nil && !needed[b.id] {
 		_ = s.disk.Remove(s.blobPath(b.id)) // or else a later prune does
 	}
-	if isDiskFull(err) {
-		return fmt.Errorf("%w: %w", ErrDiskFull, err)
-	}
-	return err
+	return explainFull(err)
 }
 
 func (s *Store) writeBlob(b *blob) error {

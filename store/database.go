@@ -18,12 +18,12 @@ func openDatabase(dir string) (*badger.DB, error) {
 	}
 	return badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).
-		WithMemTableSize(1 << 20).
+		WithMemTableSize(logSize).
 		WithNumMemtables(2).
 		WithBaseTableSize(1 << 20).
 		WithBaseLevelSize(4 << 20).
-		WithNumLevelZeroTables(2).
-		WithNumCompactors(2).
+		WithNumLevelZeroTables(looseTables).
+		WithNumCompactors(0).              // see space.go
 		WithValueThreshold(2 * maxInline). // nothing goes to the value log, whose space never comes back
 		WithValueLogFileSize(1 << 20).
 		WithCompression(options.None).
@@ -35,12 +35,12 @@ func openDatabase(dir string) (*badger.DB, error) {
 		WithLogger(nil))
 }
 
-// removeEmptyLogs clears up after a kill that came while Badger was making or deleting a log: it
-// refuses to open a folder with an empty one.
+// removeEmptyLogs removes the log that was reserved, and any that a kill left half made or half
+// deleted: Badger refuses to open a folder with an empty one.
 func removeEmptyLogs(dir string) error {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
-		if ext := filepath.Ext(file.Name()); ext != ".mem" && ext != ".vlog" {
+		if ext := filepath.Ext(file.Name()); ext != logSuffix && ext != ".vlog" {
 			continue
 		}
 		if info, statErr := file.Info(); statErr == nil && info.Size() == 0 {
@@ -58,7 +58,9 @@ type entry struct {
 
 // commit writes all the entries or none, with one sync.
 func (s *Store) commit(entries ...entry) error {
-	if err := s.checkSpace(0); err != nil {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if err := s.prepareCommit(); err != nil {
 		return err
 	}
 	txn := s.db.NewTransaction(true)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -19,6 +18,8 @@ type disk interface {
 	SyncFolder(folder string) error
 	// Free is the number of bytes that can still be written.
 	Free(folder string) (uint64, error)
+	// Reserve gives a file, which it makes if need be, the blocks for size bytes, and leaves its length.
+	Reserve(path string, size int64) error
 	Commit(*badger.Txn) error
 }
 
@@ -52,14 +53,4 @@ func (osDisk) SyncFolder(folder string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
-}
-
-// checkSpace fails if writing size bytes would leave less than the headroom. A file system that
-// cannot tell its free space is taken to have some.
-func (s *Store) checkSpace(size int64) error {
-	need := uint64(size) + Headroom
-	if free, err := s.disk.Free(s.dir); err == nil && free < need {
-		return fmt.Errorf("%w: %d MiB are free and %d MiB are needed; make room on it", ErrDiskFull, free>>20, need>>20+1)
-	}
-	return nil
 }

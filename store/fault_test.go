@@ -60,10 +60,12 @@ func (d *faultyDisk) SyncFolder(string) error { return d.call("sync folder") }
 
 func (d *faultyDisk) Free(string) (uint64, error) {
 	if d.full {
-		return Headroom - 1, nil
+		return headroom - 1, nil
 	}
 	return 1 << 40, d.call("free")
 }
+
+func (d *faultyDisk) Reserve(string, int64) error { return d.call("reserve") }
 
 // Commit may fail before it takes effect, or after.
 func (d *faultyDisk) Commit(txn *badger.Txn) error {
@@ -157,7 +159,7 @@ func TestABlobIsDurableBeforeItsManifest(t *testing.T) {
 	check(t, s.Save(checkpoint(2), nil))
 	s.disk = d
 	check(t, s.Save(checkpoint(3), []Round{{Round: 3}}))
-	calls := slices.Compact(slices.DeleteFunc(d.calls, func(call string) bool { return call == "free" || call == "list" }))
+	calls := slices.Compact(slices.DeleteFunc(d.calls, func(call string) bool { return call == "free" || call == "reserve" || call == "list" }))
 	if want := []string{"create", "write", "sync", "close", "sync folder", "commit", "committed", "remove"}; !slices.Equal(calls, want) {
 		t.Errorf("the calls were %q", calls)
 	}
@@ -170,7 +172,7 @@ func TestFullDisk(t *testing.T) {
 	_, incarnationErr := s.NextIncarnation()
 	_, openErr := open(t.TempDir(), d)
 	for _, err := range []error{s.Save(checkpoint(2), nil), s.Put(map[Record][]byte{Peers: {1}}), incarnationErr, openErr} {
-		if !errors.Is(err, ErrDiskFull) {
+		if !errors.Is(err, errDiskFull) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -26,7 +26,7 @@ func (s *slowStore) saver(interval time.Duration) *Saver {
 	save := func(_ *ir.Checkpoint, rounds []Round) error {
 		time.Sleep(time.Second)
 		if s.failing--; s.failing >= 0 {
-			return ErrDiskFull
+			return errDiskFull
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -84,7 +84,7 @@ func TestSaverCloseReportsALastingFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		saver := (&slowStore{failing: 100}).saver(0)
 		saver.Submit(&ir.Checkpoint{})
-		if err := saver.Close(); !errors.Is(err, ErrDiskFull) {
+		if err := saver.Close(); !errors.Is(err, errDiskFull) {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -32,9 +32,8 @@ const Format = 1
 const (
 	// MaxHistory is the number of rounds that the history goes back.
 	MaxHistory = 100_000
-	// Headroom is the free space, in bytes, below which a disk counts as full. Badger writes through
-	// mapped files, where running out of space is a fatal signal instead of an error.
-	Headroom = 16 << 20
+	// headroom is the free space, in bytes, below which a disk counts as full.
+	headroom = 16 << 20
 
 	maxInline = 64 << 10 // a larger record becomes a blob
 	minShared = 32 << 10 // a smaller tensor is written anew with each checkpoint
@@ -46,7 +45,7 @@ const (
 var (
 	ErrInUse       = errors.New("another process has it open")
 	ErrNewerFormat = errors.New("a newer bbnode wrote it")
-	ErrDiskFull    = errors.New("the disk is full")
+	errDiskFull    = errors.New("the disk is full")
 	ErrDamaged     = errors.New("it is damaged")
 )
 
@@ -70,7 +69,8 @@ type Store struct {
 	db   *badger.DB
 	disk disk
 
-	counter sync.Mutex // held while the incarnation is raised
+	counter    sync.Mutex // held while the incarnation is raised
+	committing sync.Mutex // held from the reservation of space to the commit that uses it
 
 	// blobs is held while blobs are read, written or pruned, and guards the rest.
 	blobs sync.Mutex
@@ -93,7 +93,7 @@ func open(dir string, d disk) (*Store, error) {
 	s := &Store{dir: dir, disk: d, lock: flock.New(filepath.Join(dir, lockFile)), damaged: map[uint64]bool{}}
 	if err := s.open(); err != nil {
 		_ = s.Close() // the first error says more
-		return nil, fmt.Errorf("cannot open the state folder %s: %w", dir, err)
+		return nil, fmt.Errorf("cannot open the state folder %s: %w", dir, explainFull(err))
 	}
 	return s, nil
 }
@@ -148,7 +148,7 @@ func (s *Store) closeWithin(limit time.Duration) error {
 	s.blobs.Lock()
 	defer s.blobs.Unlock()
 	// Closing Badger writes a table. On a full disk it is left as a kill would leave it.
-	if s.db == nil || errors.Is(s.checkSpace(0), ErrDiskFull) {
+	if s.db == nil || errors.Is(s.checkSpace(0), errDiskFull) {
 		return s.lock.Unlock()
 	}
 	// If that table cannot be made, Badger tries for ever. The folder stays locked while it does.

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"bbnode/node/admin"
+	"bbnode/store"
 )
 
 // warnsOf holds for a status with a warning that has all the texts.
@@ -66,14 +68,18 @@ func TestADamagedCheckpointGivesWayToTheOneBefore(t *testing.T) {
 	s.finish()
 }
 
+// smallDisk makes a folder that is a disk of 32 MiB.
+func smallDisk(t *testing.T, folder string) string {
+	check(t, os.Mkdir(folder, 0o700))
+	check(t, syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=32m,mode=0700"))
+	t.Cleanup(func() { check(t, syscall.Unmount(folder, syscall.MNT_DETACH)) })
+	return folder
+}
+
 func TestAFullDiskIsReportedAndDestroysNothing(t *testing.T) {
 	t.Parallel()
 	s := newSwarm(t, "fedavg", endless)
-	disk := s.Path("node0")
-	check(t, os.Mkdir(disk, 0o700))
-	check(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=32m,mode=0700"))
-	t.Cleanup(func() { check(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
-	filler := filepath.Join(disk, "filler")
+	filler := filepath.Join(smallDisk(t, s.Path("node0")), "filler")
 	fill := func() admin.Status {
 		if err := os.WriteFile(filler, make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("filling the disk: %v", err)
@@ -104,4 +110,57 @@ func TestAFullDiskIsReportedAndDestroysNothing(t *testing.T) {
 	}
 	s.start(0)
 	s.finish()
+}
+
+// flicker fills a disk and empties it again, as fast as it can, until stop is called. It shrinks the
+// disk to what is in use, which takes all the free space at one stroke.
+func flicker(t *testing.T, disk string) (stop func()) {
+	stopped, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for {
+			var fs syscall.Statfs_t
+			if err := syscall.Statfs(disk, &fs); err != nil {
+				t.Error(err)
+			}
+			// It is refused if the store has taken more meanwhile.
+			_ = syscall.Mount("", disk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", fs.Blocks-fs.Bfree))
+			if err := syscall.Mount("", disk, "", syscall.MS_REMOUNT, "size=32m"); err != nil {
+				t.Error(err)
+			}
+			select {
+			case <-stopped:
+				return
+			default:
+			}
+		}
+	}()
+	return func() { close(stopped); <-ended }
+}
+
+// A write to a mapped page that the disk cannot give would end the test's process with SIGBUS. Each
+// life of the store stays within one log: the writing of a table has only the headroom to protect it.
+func TestADiskThatFillsDuringACommitGivesAnError(t *testing.T) {
+	disk := smallDisk(t, filepath.Join(t.TempDir(), "disk"))
+	var want []byte
+	for life, refused := 0, 0; life < count(10, 200) || refused == 0; life++ {
+		s, err := store.Open(disk)
+		check(t, err)
+		if got, err := s.Get(store.Peers); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("the last record that was written is lost: %v", err)
+		}
+		check(t, s.Put(map[store.Record][]byte{store.Settings: {}})) // merges the tables of earlier lives
+		stop := flicker(t, disk)
+		for written := 0; written < 200; {
+			record := bytes.Repeat([]byte{byte(written)}, 4096)
+			if err := s.Put(map[store.Record][]byte{store.Peers: record}); err == nil {
+				want, written = record, written+1
+			} else if refused++; !strings.Contains(err.Error(), "the disk is full") {
+				t.Error(err)
+				break
+			}
+		}
+		stop()
+		check(t, s.Close())
+	}
 }
