@@ -22,6 +22,8 @@ type Limits struct {
 	Batch int
 	// Patience is how long an arriving message waits for memory before it goes to disk: 1 s.
 	Patience time.Duration
+	// Quiet is how long a lane is idle before it has its requests and replies confirmed: 1 s.
+	Quiet time.Duration
 	// Connect is how long a peer may be unreachable before what is queued for it fails: 30 s.
 	Connect time.Duration
 	// Stall is how long a peer may pause within a large message, or read nothing while its queue is
@@ -37,6 +39,7 @@ func (l Limits) withDefaults() Limits {
 		Queue:    cmp.Or(l.Queue, 256<<20),
 		Batch:    cmp.Or(l.Batch, window),
 		Patience: cmp.Or(l.Patience, time.Second),
+		Quiet:    cmp.Or(l.Quiet, time.Second),
 		Connect:  cmp.Or(l.Connect, 30*time.Second),
 		Stall:    cmp.Or(l.Stall, 2*time.Minute),
 	}

@@ -139,9 +139,6 @@ func (r *receiver) readEnvelope(ctx context.Context, stream network.Stream, d *d
 }
 
 func (r *receiver) readLarge(ctx context.Context, stream network.Stream, d *decoder, a *arrival) error {
-	manager, tag := r.wire.config.Host.ConnManager(), fmt.Sprint(Protocol, "/in/", r.lane)
-	manager.Protect(r.link.peer, tag)
-	defer manager.Unprotect(r.link.peer, tag)
 	r.progress.begin(a.payload)
 	defer r.progress.end()
 	defer stream.SetReadDeadline(time.Time{}) //nolint:errcheck // a broken stream fails the next read

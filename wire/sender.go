@@ -31,8 +31,9 @@ type sender struct {
 	writing []item // the envelope under way
 	running bool
 	open    bool // it has a stream
-	// owed is set while the stream, or one that broke, has carried what a peer waits for. Only then
-	// is a broken stream replaced at once: an idle connection that was closed should stay closed.
+	// owed is set while the stream, or one that broke, has carried what a peer waits for and has not
+	// confirmed. Only then is a broken stream replaced at once: an idle connection that was closed
+	// should stay closed.
 	owed   bool
 	gaveUp bool // on replacing it, until the peer is heard of
 }
@@ -136,14 +137,8 @@ func (s *sender) connect(pause *time.Duration) (network.Stream, error) {
 }
 
 func (s *sender) dial(ctx context.Context) (network.Stream, error) {
-	config := &s.wire.config
 	ctx = network.WithAllowLimitedConn(ctx, "members relay for members")
-	if config.Connect != nil {
-		if err := config.Connect(ctx, s.link.peer); err != nil {
-			return nil, err
-		}
-	}
-	stream, err := config.Host.NewStream(ctx, s.link.peer, Protocol)
+	stream, err := s.wire.config.Host.NewStream(ctx, s.link.peer, Protocol)
 	if err != nil {
 		return nil, err
 	}
@@ -192,5 +187,5 @@ func (s *sender) streamBroke(err error) {
 		}
 	}
 	s.queue, s.writing = append(again, s.queue...), nil
-	s.open, s.link.lost = false, true
+	s.open, s.link.lost = false, s.link.lost || s.owed
 }

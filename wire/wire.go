@@ -8,8 +8,8 @@
 // rest. Messages of one lane keep their order. A stream begins with the sender's byte for the lane,
 // which the receiver acknowledges if the sender is a member. After that the receiver writes only to
 // acknowledge an empty envelope, which is how a sender learns that all before it has arrived. It
-// asks at a flush and after each window of messages, and writes nothing until it has the answer. A
-// peer that goes on regardless is flooding.
+// asks at a flush, after each window of messages, and when a lane falls idle after a request or a
+// reply. It writes nothing until it has the answer; a peer that goes on regardless is flooding.
 //
 // A message that a broken stream has cut short is written again, so it may arrive twice. One that was
 // written whole may be lost with its stream; [Config.Reconnected] tells of that.
@@ -58,10 +58,8 @@ type Config struct {
 
 	// The rest may be nil.
 
-	// Connect is called before a stream is opened, for a node that has its own way of dialling.
-	Connect func(context.Context, peer.ID) error
-	// Reconnected says that messages to the peer may have been lost, and that a new stream is up.
-	// The peer is told the same of its messages to this node.
+	// Reconnected says that requests or replies to the peer may have been lost, and that a new stream
+	// is up. The peer is told the same of its messages to this node.
 	Reconnected func(ir.PeerID)
 	// SendFailed says that a message will not be written to the peer.
 	SendFailed func(to ir.PeerID, m *ir.Message, err error)
@@ -95,7 +93,7 @@ type link struct {
 	counts counters
 	out    [lanes]*sender
 	in     [lanes]*receiver
-	lost   bool // a stream to the peer has broken, and Reconnected is due
+	lost   bool // a stream to the peer broke while it owed something, and Reconnected is due
 }
 
 // New starts to accept streams on the host.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -165,12 +166,33 @@ func TestAMessageThatWasCutShortIsWrittenAgain(t *testing.T) {
 }
 
 func TestARestartedPeerIsReportedSoThatRequestsAreResent(t *testing.T) {
-	a, b := newNode(t), newNode(t)
+	a, b := newNode(t, limits(Limits{Quiet: time.Hour})), newNode(t)
 	a.Send(a.to(b), message(edgeRequest, 1, 8))
 	next(t, b.delivered)
 	check(t, b.Close())
 	newNode(t, func(c *Config) { c.Host = b.host })
 	next(t, a.reconnected)
+}
+
+func TestAConnectionThatClosesWhenIdleHasLostNothing(t *testing.T) {
+	a, b := newNode(t, limits(Limits{Quiet: time.Nanosecond})), newNode(t)
+	until := func(reached func(*sender) bool) {
+		for done := false; !done; runtime.Gosched() {
+			a.mu.Lock()
+			done = reached(a.links[a.to(b)[0]].out[0])
+			a.mu.Unlock()
+		}
+	}
+	a.Send(a.to(b), message(edgeRequest, 1, 8))
+	next(t, b.delivered)
+	until(func(s *sender) bool { return !s.owed })
+	check(t, a.host.Network().ClosePeer(b.host.ID()))
+	until(func(s *sender) bool { return !s.running })
+	a.Send(a.to(b), message(edgeRequest, 2, 8))
+	next(t, b.delivered)
+	if len(a.reconnected) > 0 {
+		t.Error("a loss was reported")
+	}
 }
 
 func TestNothingIsLostWhileTheSenderIsNotYetAMember(t *testing.T) {

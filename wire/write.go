@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 )
@@ -51,30 +51,49 @@ func (s *sender) serve(stream network.Stream) error {
 			return readErr
 		}
 	}
+	quiet := time.NewTimer(0)
+	defer quiet.Stop()
 	for room := window; ; {
-		items, flush := s.take(min(room, s.wire.config.Limits.Batch))
-		switch {
-		case len(items) > 0:
+		items, flush, owed := s.take(min(room, s.wire.config.Limits.Batch))
+		if len(items) > 0 {
 			if err := s.write(stream, items); err != nil {
 				return err
 			}
 			room -= len(items)
-		case flush != nil || room == 0:
-			err := confirm()
-			if flush != nil {
-				s.confirmed(flush, err)
+			continue
+		}
+		if flush == nil && room > 0 {
+			var idle <-chan time.Time
+			if owed {
+				quiet.Reset(s.wire.config.Limits.Quiet)
+				idle = quiet.C
 			}
-			if room = window; err != nil {
-				return err
-			}
-		default:
 			select {
 			case <-s.wake:
+				continue
 			case <-broken:
 				return readErr
+			case <-idle:
 			}
 		}
+		err := confirm()
+		if err == nil {
+			s.settle()
+		}
+		if flush != nil {
+			s.confirmed(flush, err)
+		}
+		if room = window; err != nil {
+			return err
+		}
 	}
+}
+
+// settle notes that the peer has taken in all that was written.
+func (s *sender) settle() {
+	s.wire.mu.Lock()
+	defer s.wire.mu.Unlock()
+	s.owed = false
 }
 
 // readAcknowledgements also notices at once when an idle stream breaks.
@@ -94,17 +113,17 @@ func (s *sender) readAcknowledgements(stream io.Reader, asked *atomic.Bool, ackn
 
 // take ends the envelope that was under way, and chooses what is next in the queue: up to limit
 // messages, or a flush.
-func (s *sender) take(limit int) (items []item, flush chan<- error) {
+func (s *sender) take(limit int) (items []item, flush chan<- error, owed bool) {
 	s.wire.mu.Lock()
 	defer s.wire.mu.Unlock()
 	clear(s.writing) // the queue's array must not keep what was sent
 	s.writing = nil
 	if len(s.queue) == 0 {
-		return nil, nil
+		return nil, nil, s.owed
 	}
 	if first := s.queue[0]; first.parcel == nil {
 		s.queue = s.queue[1:]
-		return nil, first.flushed
+		return nil, first.flushed, s.owed
 	}
 	var n, header int
 	var batch int64
@@ -117,15 +136,10 @@ func (s *sender) take(limit int) (items []item, flush chan<- error) {
 		s.owed = s.owed || awaited(it.message)
 	}
 	s.writing, s.queue = s.queue[:n], s.queue[n:]
-	return s.writing, nil
+	return s.writing, nil, s.owed
 }
 
 func (s *sender) write(stream io.Writer, items []item) error {
-	if s.lane.large() {
-		manager, tag := s.wire.config.Host.ConnManager(), fmt.Sprint(Protocol, "/", s.lane)
-		manager.Protect(s.link.peer, tag)
-		defer manager.Unprotect(s.link.peer, tag)
-	}
 	var header, fills int
 	var payload int64
 	for _, it := range items {
