@@ -23,6 +23,10 @@ type Effects struct {
 	// Wake, if HasWake, is when Tick is due. It replaces any earlier one.
 	Wake    time.Duration
 	HasWake bool
+	// Watch, if HasWatch, are the peers whose rounds the program waits for, so that the host should
+	// keep its view of them fresh. It replaces any earlier list.
+	Watch    ir.Peers
+	HasWatch bool
 }
 
 // Outgoing is one message for one or more peers.

@@ -23,6 +23,7 @@ const (
 	maxRecent      = 256     // sends of one peer that are remembered, to drop their duplicates
 	maxLost        = 4096    // departed members that are remembered
 	maxNamed       = 3       // peers that a message names
+	maxWatched     = 8       // peers whose rounds are watched at a time
 	maxWait        = 10 * 365 * 24 * time.Hour
 	minInterval    = time.Millisecond
 	firstPause     = 50 * time.Millisecond // before a round is tried again; it doubles

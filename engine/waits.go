@@ -30,9 +30,12 @@ func (e *Engine) beginWait(w *wait, timeout time.Duration) {
 	e.waits = append(e.waits, w)
 	if w.ready != nil && w.ready() {
 		e.resume(w)
-	} else if timeout != noTimeout {
+		return
+	}
+	if timeout != noTimeout {
 		w.timer = e.after(timeout, func() { e.resume(w) })
 	}
+	e.rewatch(w)
 }
 
 func (e *Engine) resume(w *wait) {
@@ -44,13 +47,30 @@ func (e *Engine) resume(w *wait) {
 func (e *Engine) endWait(w *wait) {
 	e.timers.stop(w.timer)
 	e.waits = remove(e.waits, w)
+	e.rewatch(w)
 	w.scope.release()
+}
+
+// rewatch tells the host whom to watch, if that may have changed with a wait.
+func (e *Engine) rewatch(changed *wait) {
+	if changed.behind == nil {
+		return
+	}
+	var peers ir.Peers
+	for _, w := range e.waits {
+		if w.behind != nil {
+			peers = append(peers, w.behind()...)
+		}
+	}
+	e.effects.Watch, e.effects.HasWatch = peers[:min(len(peers), maxWatched)], true
 }
 
 func (e *Engine) pollWaits() {
 	for _, w := range slices.Clone(e.waits) {
 		if w.ready != nil && w.ready() {
 			e.resume(w)
+		} else {
+			e.rewatch(w)
 		}
 	}
 }

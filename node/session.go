@@ -152,6 +152,9 @@ func (s *session) carryOut(effects engine.Effects, status engine.Phase) {
 		}
 		s.wire.SendAll(batch)
 	}
+	if effects.HasWatch {
+		s.swarm.Watch(effects.Watch)
+	}
 	for _, m := range effects.Consumed {
 		s.wire.Release(m)
 		for _, fill := range m.Fills {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sort"
 
 	"bbnode/engine/role"
 	"bbnode/ir"
@@ -55,7 +54,7 @@ func (uniform) Sample(c *role.Call, candidates []role.Member, n int) ir.Peers {
 type ring struct{ uniform }
 
 func (ring) Sample(c *role.Call, candidates []role.Member, n int) ir.Peers {
-	next := sort.Search(len(candidates), func(i int) bool { return candidates[i].ID > c.Self })
+	next := max(0, slices.IndexFunc(candidates, func(m role.Member) bool { return m.ID > c.Self }))
 	return take(candidates, n, func(i int) int { return (next + i) % len(candidates) })
 }
 

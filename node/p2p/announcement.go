@@ -3,6 +3,7 @@ package p2p
 import (
 	"bytes"
 	"fmt"
+	"unique"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
@@ -24,8 +25,8 @@ func finished(state string) bool { return state == stateDone || state == stateFa
 // program names what a node runs. Nodes exchange values only if theirs are equal.
 type program struct {
 	generation uint64
-	digest     string
-	edgeHash   string
+	// These are interned, since each view compares those of all members.
+	digest, edgeHash unique.Handle[string]
 }
 
 // profile is the part of an announcement that changes while a node runs.
@@ -107,7 +108,7 @@ func (s *Swarm) verifyAnnouncement(id peer.ID, signed []byte) (*announcement, er
 		return nil, err
 	}
 	a := &announcement{admission: admission, name: plain(m.Name, maxName), signed: signed, profile: profile{
-		version: decodeVersion(m.Version), program: program{m.Generation, plain(m.Digest, maxDigest), string(m.EdgeHash)},
+		version: decodeVersion(m.Version), program: program{m.Generation, unique.Make(plain(m.Digest, maxDigest)), unique.Make(string(m.EdgeHash))},
 		round: max(0, m.Round), state: plain(m.State, maxName), left: m.Left,
 	}}
 	a.partners = m.Partners[:min(len(m.Partners), maxPartners)]

@@ -15,6 +15,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"bbnode/ir"
 	"bbnode/peerselect/membership"
 )
 
@@ -66,8 +67,21 @@ func (s *Swarm) Connect(ctx context.Context, id peer.ID) error {
 	return errors.Join(err, failure)
 }
 
-// dialWanted dials the neighbours, the suspects, and now and then those who are gone. It returns
-// the time at which the next is due.
+// Watch keeps links to these members, in place of those of the last call, so that news of their
+// rounds comes at once. It never waits for the network.
+func (s *Swarm) Watch(members ir.Peers) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range members {
+		if m := s.table.Get(id); m != nil && !slices.Contains(s.watched, id) && len(m.Info.links) == 0 {
+			s.upkeepDue.raise()
+		}
+	}
+	s.watched = members
+}
+
+// dialWanted dials the neighbours, the watched, the suspects, and now and then those who are gone.
+// It returns the time at which the next is due.
 func (s *Swarm) dialWanted() time.Duration {
 	now, next, room := s.now(), s.now()+tick, maxDials
 	neighbours := s.table.Neighbours(s.ID())
@@ -85,7 +99,7 @@ func (s *Swarm) dialWanted() time.Duration {
 			gone = append(gone, c)
 		case c.dial.broken != nil:
 			s.startDial(c)
-		case m.Health == membership.Suspect && s.table.Suspected(m) >= rumourDelay:
+		case m.Health == membership.Suspect && s.table.Suspected(m) >= rumourDelay, slices.Contains(s.watched, c.text):
 			live = append(live, c)
 		case slices.Contains(neighbours, c.text):
 			if c.dial.wanted == 0 {

@@ -20,4 +20,4 @@ func IdentityFromSeed(seed string) Identity {
 }
 
 // ID is this node's.
-func (s *Swarm) ID() ir.PeerID { return ir.PeerID(s.key.ID().String()) }
+func (s *Swarm) ID() ir.PeerID { return s.id }

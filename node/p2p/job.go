@@ -123,11 +123,11 @@ func (s *Swarm) jobSource() *contact {
 		return nil
 	}
 	var near, far []*contact
-	for a := range s.live() {
-		if a.program.generation <= s.jobs.newest {
+	for c := range s.live() {
+		if c.news.program.generation <= s.jobs.newest {
 			continue
 		}
-		if c := s.contacts[a.admission.Peer]; c.direct() != nil {
+		if c.direct() != nil {
 			near = append(near, c)
 		} else {
 			far = append(far, c)

@@ -54,9 +54,10 @@ const (
 
 // Times.
 const (
-	tick         = 250 * time.Millisecond
-	pingInterval = 2 * time.Second
-	syncInterval = 2 * time.Second
+	tick = 250 * time.Millisecond
+	// Any frame shows that its sender is alive, so a link is pinged when this node has written nothing
+	// for pingInterval, and otherwise only to measure the round trip.
+	pingInterval, probeInterval = 2 * time.Second, 10 * time.Second
 	// linkTimeout closes a connection on which nothing arrives.
 	linkTimeout  = membership.SilenceLimit + membership.SuspicionLimit
 	helloTimeout = 15 * time.Second
@@ -84,8 +85,9 @@ const (
 	// courtesyDelay lets the neighbour with the lower id dial first.
 	courtesyDelay = 500 * time.Millisecond
 	// rumourDelay gives a suspect time to object before everyone dials it.
-	rumourDelay           = 2 * time.Second
-	relayDelay, quicDelay = 500 * time.Millisecond, time.Second
+	rumourDelay = 2 * time.Second
+	// These hold the slower routes back, so that a busy peer is still reached by direct TCP.
+	relayDelay, quicDelay = time.Second, 2 * time.Second
 )
 
 // The pace of announcements falls with the number n of members, so that their cost does not
@@ -94,10 +96,10 @@ const (
 // pushGap is the least mean time between announcements on links.
 func pushGap(n int) time.Duration { return time.Duration(n) * 200 * time.Microsecond }
 
-// gossipGap is the least time between two that GossipSub carries only for a new round.
-func gossipGap(n int) time.Duration {
-	return min(time.Duration(n*n)*500*time.Microsecond, repeatGap(n))
-}
+// syncGap is the time between two comparisons of lists.
+func syncGap(n int) time.Duration { return max(2*time.Second, time.Duration(n)*50*time.Millisecond) }
 
-// repeatGap is the most time between two on GossipSub.
-func repeatGap(n int) time.Duration { return max(10*time.Second, time.Duration(n)*time.Second/2) }
+// repeatGap is the most time between two announcements on GossipSub, which carries each to all.
+func repeatGap(n int) time.Duration {
+	return max(10*time.Second, time.Duration(n*n)*20*time.Millisecond)
+}

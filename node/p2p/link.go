@@ -31,10 +31,11 @@ type link struct {
 	version membership.Version
 	// observed is where the peer saw this node's connection come from, if this node dialled.
 	observed ma.Multiaddr
-	// opened and pinged are times of [Swarm.now]; heard is one of the table's.
-	opened, pinged, heard time.Duration
-	// synced is set once the peer has answered a summary, and ended once the link is not in use.
-	synced, ended bool
+	// opened, pinged and wrote are times of [Swarm.now]; heard is one of the table's.
+	opened, pinged, wrote, heard time.Duration
+	// These are set once the peer has answered a ping, once it has answered a summary, and once the
+	// link is not in use.
+	answered, synced, ended bool
 	// released is set if it ends by agreement.
 	released bool
 
@@ -52,14 +53,28 @@ func (l *link) outbound() bool { return l.Conn().Stat().Direction == network.Dir
 func (s *Swarm) addLink(l *link, name string) {
 	c := s.contact(l.admission.Peer)
 	l.contact, l.opened, l.heard = c, s.now(), s.table.Awake()
-	l.out, l.sendSelf, l.sendSummary = new(pb.Frame), true, true
+	l.out, l.sendSelf, l.sendSummary = new(pb.Frame), true, s.mayKnowMore(l)
 	s.ping(l)
 	c.links = append(c.links, l)
 	c.name, c.admission, c.refusedBy, c.heard = name, l.admission, nil, l.heard
 	c.dial.reset()
 	s.self.dialledIn = s.self.dialledIn || !l.outbound() && !l.relayed()
+	s.self.blocked = s.self.blocked || !l.outbound() && l.relayed()
 	s.changed.raise()
 	s.upkeepDue.raise()
+}
+
+// mayKnowMore reports whether a new link is worth a comparison of lists, which costs a signature for
+// each member that has moved on. It is not if both ends have been in touch with one swarm.
+func (s *Swarm) mayKnowMore(l *link) bool {
+	m := s.table.Get(l.contact.text)
+	if m == nil || m.Health != membership.Alive || !l.contact.current(l) || !s.isReady() {
+		return true
+	}
+	for range s.links() {
+		return false
+	}
+	return true
 }
 
 // endLink takes a link out of use. Its writer sends what is left, and then closes the connection.
@@ -91,7 +106,7 @@ func (s *Swarm) endLink(l *link) {
 func (s *Swarm) hangUp(l *link) { s.spawn(func() { _ = l.Conn().Close() }) }
 
 func (s *Swarm) ping(l *link) {
-	l.pinged = s.now()
+	l.pinged, l.wrote = s.now(), s.now()
 	l.out.Ping = int64(l.pinged)
 	l.due.raise()
 }
@@ -120,8 +135,12 @@ func (s *Swarm) writeFrames(l *link) {
 		}
 		s.mu.Lock()
 		frame, last := s.nextFrame(l), l.ended
+		filled := proto.Size(frame) > 0
+		if filled {
+			l.wrote = s.now()
+		}
 		s.mu.Unlock()
-		if proto.Size(frame) > 0 && l.write(frame) != nil {
+		if filled && l.write(frame) != nil {
 			_ = l.Conn().Close()
 			return
 		}
@@ -207,7 +226,7 @@ func (s *Swarm) onFrame(l *link, frame *pb.Frame, entries []entry) error {
 		l.due.raise()
 	}
 	if sent := time.Duration(frame.Pong); sent > 0 && sent <= l.pinged {
-		c.roundTrip = s.now() - sent
+		c.roundTrip, l.answered = s.now()-sent, true
 	}
 	if frame.Twin {
 		s.warn(KindTwin, "", c.label()+" reports that "+twinText)

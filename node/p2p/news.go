@@ -55,7 +55,7 @@ func (s *Swarm) observe(e entry, version membership.Version) {
 	}
 	c := s.contact(e.admission.Peer)
 	before := c.news
-	if s.table.Observe(c.text, version, health, e.announcement) {
+	if s.table.Observe(c.text, version, health, c) {
 		c.news, c.name, c.admission = e.announcement, e.name, e.admission
 		s.jobs.announced = max(s.jobs.announced, e.program.generation)
 		s.changed.raise()
@@ -104,14 +104,14 @@ func (s *Swarm) takeEntries(l *link) (entries []*pb.Entry) {
 		}
 		delete(l.pending, id)
 		if m := s.table.Get(id); m != nil {
-			entries = append(entries, m.Info.entry(m.Health == membership.Lost))
+			entries = append(entries, m.Info.news.entry(m.Health == membership.Lost))
 		}
 	}
 	return entries
 }
 
-func mention(m *membership.Member[*announcement]) *pb.Mention {
-	return &pb.Mention{Peer: []byte(m.Info.admission.Peer), Version: encodeVersion(m.Version), Live: m.Health.Live()}
+func mention(m *membership.Member[*contact]) *pb.Mention {
+	return &pb.Mention{Peer: []byte(m.Info.id), Version: encodeVersion(m.Version), Live: m.Health.Live()}
 }
 
 func (s *Swarm) summary() *pb.Summary {
@@ -130,7 +130,7 @@ func (s *Swarm) onSummary(l *link, summary *pb.Summary) {
 	}
 	news := new(pb.News)
 	for _, m := range s.table.All() {
-		known := theirs[m.Info.admission.Peer]
+		known := theirs[m.Info.id]
 		switch order := m.Version.Compare(decodeVersion(known.GetVersion())); {
 		case m.ID == l.contact.text:
 		case order > 0:
@@ -150,13 +150,13 @@ func (s *Swarm) followChanges() {
 		if m == nil || s.self.left {
 			continue
 		}
-		c := s.contacts[m.Info.admission.Peer]
+		c := m.Info
 		switch change.To {
 		case membership.Alive:
 			if change.From == membership.Suspect {
 				break
 			}
-			s.emit(Event{Kind: "joined", Peer: c.text, Text: c.label() + " joined as " + plain(m.Info.admission.Class, maxName)})
+			s.emit(Event{Kind: "joined", Peer: c.text, Text: c.label() + " joined as " + plain(c.admission.Class, maxName)})
 			if change.From == membership.Lost && s.now()-s.self.publishedAt > pingInterval {
 				s.reannounce(true) // after a partition, its side has lost this node too
 			}

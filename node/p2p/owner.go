@@ -70,8 +70,9 @@ func (s *Swarm) Invite(class string, valid time.Duration) (ticket, warning strin
 // the founder is down. Members of the relay class come first: they are there to be reached.
 func (s *Swarm) ticketContacts() []peer.AddrInfo {
 	var relays, others []peer.AddrInfo
-	for a := range s.live() {
-		info := peer.AddrInfo{ID: a.admission.Peer, Addrs: a.addresses[:min(len(a.addresses), 2)]}
+	for c := range s.live() {
+		a := c.news
+		info := peer.AddrInfo{ID: c.id, Addrs: a.addresses[:min(len(a.addresses), 2)]}
 		if a.admission.Class == RelayClass {
 			relays = append(relays, info)
 		} else if len(a.relays) == 0 {

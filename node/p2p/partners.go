@@ -41,9 +41,9 @@ func (s *Swarm) partners() []uint64 {
 type roster map[uint64]ir.PeerID
 
 func (s *Swarm) roster() roster {
-	r := roster{mark(s.key.ID()): ir.PeerID(s.key.ID().String())}
+	r := roster{mark(s.key.ID()): s.id}
 	for _, m := range s.table.All() {
-		r[mark(m.Info.admission.Peer)] = m.ID
+		r[mark(m.Info.id)] = m.ID
 	}
 	return r
 }

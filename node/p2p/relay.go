@@ -51,19 +51,19 @@ func (s *Swarm) relayRank(c *contact, troubled bool) int {
 	return rank
 }
 
-// keepRelays holds up to maxRelays reservations, and announces them. One that is held is kept,
-// unless a member outside the NAT can replace one inside.
+// keepRelays holds up to maxRelays reservations, and announces them. One that is held is kept while
+// the node wants any, unless a member outside the NAT can replace one inside.
 func (s *Swarm) keepRelays() {
 	now := s.now()
-	troubled := !s.self.dialledIn && now-s.self.runningSince >= pingInterval
-	for a := range s.live() {
-		troubled = troubled || s.contacts[a.admission.Peer].dial.failures > 1
+	for c := range s.live() {
+		s.self.blocked = s.self.blocked || c.dial.failures > 1
 	}
+	troubled := s.self.blocked || !s.self.dialledIn && now-s.self.runningSince >= pingInterval
 	var candidates []*contact
 	ranks := map[*contact]int{}
 	for _, c := range s.contacts {
 		ours := c.reserved.held || c.reserved.asking
-		if rank := s.relayRank(c, troubled || ours); rank > 0 && (ours || now >= c.reserved.after) {
+		if rank := s.relayRank(c, troubled); rank > 0 && (ours || now >= c.reserved.after) {
 			candidates, ranks[c] = append(candidates, c), 2*rank
 			if ours {
 				ranks[c]++

@@ -26,7 +26,7 @@ func (s *Swarm) State() []byte {
 		saved.Revocations = append(saved.Revocations, r.Bytes())
 	}
 	for _, m := range s.table.All() {
-		saved.Members = append(saved.Members, m.Info.entry(true))
+		saved.Members = append(saved.Members, m.Info.news.entry(true))
 	}
 	for _, c := range s.contacts {
 		saved.Bootstrap = append(saved.Bootstrap, withPeer(c.bootstrap, c.id)...)

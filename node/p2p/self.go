@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"time"
+	"unique"
 
 	"golang.org/x/time/rate"
 
@@ -16,16 +17,19 @@ type self struct {
 	// latest is nil until the node runs. It is stale if the profile has changed since.
 	latest *pb.Entry
 	stale  bool
-	// urgent is set if the next announcement cannot wait for GossipSub's slower pace.
+	// urgent is set if the next announcement is for all members, and not only the linked ones.
 	urgent bool
 	// leastGap slows announcements beyond the swarm's own pace.
 	leastGap time.Duration
 	// published is the counter of the last one on GossipSub.
 	published uint64
 	// These are times of [Swarm.now].
-	publishedAt, runningSince time.Duration
+	announcedAt, publishedAt, runningSince time.Duration
 	// dialledIn is set once a member has reached this node without a relay.
 	dialledIn bool
+	// blocked is set once this node has failed to reach a live member, or one has needed a relay to
+	// reach it. It stays set, since a relay that mends the fault also hides it.
+	blocked bool
 }
 
 func (s *Swarm) running() bool { return s.self.latest != nil }
@@ -51,7 +55,7 @@ func (s *Swarm) Run(job Job, edgeHash [32]byte, incarnation uint64) (err error) 
 		}
 		s.jobs.current, s.jobs.newest = job, max(s.jobs.newest, job.Generation)
 		s.self.version.Incarnation = incarnation
-		s.self.program = program{job.Generation, job.Digest, string(edgeHash[:])}
+		s.self.program = program{job.Generation, unique.Make(job.Digest), unique.Make(string(edgeHash[:]))}
 		s.self.urgent = true
 		err = s.announce()
 		s.checkReady()
@@ -67,10 +71,15 @@ func (s *Swarm) Run(job Job, edgeHash [32]byte, incarnation uint64) (err error) 
 func (s *Swarm) SetProgress(round int64, state string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if round != s.self.round || state != s.self.state {
-		s.reannounce(state != s.self.state && (finished(state) || finished(s.self.state)))
-		s.self.round, s.self.state = round, state
+	switch own := s.self.profile; {
+	case state != own.state && (finished(state) || finished(own.state)):
+		s.reannounce(true)
+	case round != own.round:
+		s.reannounce(false)
+	case state != own.state:
+		s.self.stale = true // waiting and running take turns in every round, and nobody acts on them
 	}
+	s.self.round, s.self.state = round, state
 }
 
 // SetPacesetter says whether others wait for this node's rounds. If they do not, as for a FedAvg
@@ -116,7 +125,7 @@ func (s *Swarm) announce() error {
 	own.version.Counter++
 	m := &pb.Announcement{
 		Version: encodeVersion(own.version), Admission: s.standing.admission.Bytes(), Name: s.config.Name,
-		Generation: own.program.generation, Digest: own.program.digest, EdgeHash: []byte(own.program.edgeHash),
+		Generation: own.program.generation, Digest: own.program.digest.Value(), EdgeHash: []byte(own.program.edgeHash.Value()),
 		Round: own.round, State: own.state, Left: own.left, Partners: s.partners(),
 	}
 	for _, address := range own.addresses {
@@ -129,33 +138,25 @@ func (s *Swarm) announce() error {
 	if err != nil {
 		return err
 	}
-	own.latest, own.stale = &pb.Entry{Peer: []byte(s.key.ID()), Signed: signed}, false
+	own.latest, own.stale, own.announcedAt = &pb.Entry{Peer: []byte(s.key.ID()), Signed: signed}, false, s.now()
 	for l := range s.links() {
 		l.sendSelf = true
 		l.due.raise()
 	}
 	if own.urgent {
-		s.publishSelf()
+		own.urgent, own.published, own.publishedAt = false, own.version.Counter, s.now()
+		s.gossip.offer(&pb.News{Entries: []*pb.Entry{own.latest}})
 	}
 	return nil
 }
 
-func (s *Swarm) publishSelf() {
-	s.self.urgent, s.self.published, s.self.publishedAt = false, s.self.version.Counter, s.now()
-	s.gossip.offer(&pb.News{Entries: []*pb.Entry{s.self.latest}})
-}
-
-// keepPublished brings the members that have no link to this node up to date.
-func (s *Swarm) keepPublished() {
-	n, unlinked := s.members(), false
-	for a := range s.live() {
-		unlinked = unlinked || !s.linked(a.admission.Peer)
-	}
-	switch since := s.now() - s.self.publishedAt; {
-	case since >= repeatGap(n):
+// keepAnnounced makes the announcements that no change has asked for.
+func (s *Swarm) keepAnnounced() {
+	switch now := s.now(); {
+	case now-s.self.publishedAt >= repeatGap(s.members()):
 		s.reannounce(true)
-	case since >= gossipGap(n) && unlinked && s.self.published < s.self.version.Counter:
-		s.publishSelf()
+	case s.self.stale && now-s.self.announcedAt >= pingInterval:
+		s.reannounce(false)
 	}
 }
 

@@ -7,9 +7,10 @@
 //
 // Every connection begins with an exchange of admissions (hello.go), whose stream then stays open
 // as the connection's link (link.go). Other protocols wait for that (gate.go). An announcement goes
-// at once over the links, which lose nothing, and at a slower pace over GossipSub to the members
-// that have no link to its author; linked members compare their lists to repair what GossipSub
-// dropped (news.go). One loop dials, releases and times out (upkeep.go).
+// at once over the links, which lose nothing. One that all must hear of, such as an arrival or the
+// end of a member's work, also goes over GossipSub. The rest, and what GossipSub dropped, spreads as
+// linked members compare their lists (news.go); a node that waits for a member's rounds links to it
+// ([Swarm.Watch]). One loop dials, releases and times out (upkeep.go).
 package p2p
 
 import (
@@ -24,6 +25,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"bbnode/ir"
 	"bbnode/peerselect/admit"
 	"bbnode/peerselect/membership"
 )
@@ -55,6 +57,7 @@ type Config struct {
 type Swarm struct {
 	config Config
 	key    *admit.Key
+	id     ir.PeerID
 	net    *endpoint
 	gossip *gossip
 	began  time.Time
@@ -76,8 +79,9 @@ type Swarm struct {
 	standing standing
 	self     self
 	jobs     jobs
-	table    membership.Table[*announcement]
+	table    membership.Table[*contact]
 	contacts map[peer.ID]*contact
+	watched  ir.Peers
 	troubles troubles
 }
 
@@ -108,7 +112,7 @@ func Open(config Config) (*Swarm, error) {
 	}
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s := &Swarm{
-		config: config, key: key, began: time.Now(),
+		config: config, key: key, id: ir.PeerID(key.ID().String()), began: time.Now(),
 		changed: newSignal(), upkeepDue: newSignal(), announceDue: newSignal(), saveDue: newSignal(), saveNow: newSignal(),
 		ready: make(chan struct{}), events: make(chan Event, queuedEvents), moved: make(chan struct{}),
 		self:     self{profile: profile{version: membership.Version{Boot: rand.Uint64()}, state: stateJoining}},

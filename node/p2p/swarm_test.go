@@ -10,6 +10,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"bbnode/engine/role"
+	"bbnode/ir"
 	"bbnode/peerselect/membership"
 )
 
@@ -60,6 +61,18 @@ func TestLastOfManyChangesReachesMembersWithoutALink(t *testing.T) {
 	founder := nodes[0]
 	founder.until("its spare links released", func() bool { return len(founder.net.swarm.Peers()) <= softLinks })
 	converge(nodes...)
+}
+
+func TestWatchedMemberIsLinked(t *testing.T) {
+	t.Parallel()
+	nodes := crowd(t, membership.FullMesh+8)
+	watcher := nodes[7]
+	peers := watcher.Peers()
+	far := peers[slices.IndexFunc(peers, func(p Peer) bool { return p.Path == "" })].ID
+	watcher.Watch(ir.Peers{far})
+	watcher.until("a link", func() bool {
+		return slices.ContainsFunc(watcher.Peers(), func(p Peer) bool { return p.ID == far && p.Path == "direct" })
+	})
 }
 
 func TestJoinerWaitsForItsBootstrapPeer(t *testing.T) {

@@ -31,7 +31,7 @@ func (s *Swarm) upkeepLoop() {
 		s.update(func() {
 			s.passTime()
 			if s.now() >= syncDue {
-				syncDue = s.now() + syncInterval
+				syncDue = s.now() + syncGap(len(s.table.All()))
 				s.syncWithOne()
 			}
 			if s.sociable() {
@@ -39,7 +39,7 @@ func (s *Swarm) upkeepLoop() {
 			}
 			if s.sociable() && s.running() {
 				s.keepRelays()
-				s.keepPublished()
+				s.keepAnnounced()
 				s.releaseSpare()
 			}
 			s.closeStrangers()
@@ -77,6 +77,7 @@ func (s *Swarm) passTime() {
 			s.changed.raise()
 		}
 		s.tendLinks(c)
+		s.dropIfUnused(c)
 	}
 	settled := s.settled()
 	if stalled := s.table.Tick(s.now()); stalled {
@@ -84,9 +85,6 @@ func (s *Swarm) passTime() {
 	}
 	if s.settled() != settled {
 		s.changed.raise()
-	}
-	for _, c := range s.contacts {
-		s.dropIfUnused(c)
 	}
 }
 
@@ -102,11 +100,11 @@ func (s *Swarm) tendLinks(c *contact) {
 		silent := awake-l.heard >= linkTimeout && (l != freshest || awake-c.heard >= linkTimeout)
 		// Closing a connection loses what is in flight, so a needless one goes when all is quiet.
 		// One end decides, or each might close the one that the other keeps.
-		needless := s.key.ID() < c.id && best != nil && best.synced && l.Conn() != best.Conn() && l.version.Boot == best.version.Boot &&
+		needless := s.key.ID() < c.id && best != nil && best.answered && l.Conn() != best.Conn() && l.version.Boot == best.version.Boot &&
 			(now-max(c.worked, best.opened) >= idleTime || l.relayed() && now-best.opened >= detourTime)
 		if silent || needless {
 			s.hangUp(l)
-		} else if now-l.pinged >= pingInterval {
+		} else if now-l.wrote >= pingInterval || now-l.pinged >= probeInterval {
 			s.ping(l)
 		}
 	}
@@ -122,8 +120,8 @@ func (s *Swarm) syncWithOne() {
 }
 
 // spare gives the linked members that this node could do without. It needs its neighbours, its
-// relays, whoever it is exchanging values with, and the members of other classes that it has ever
-// exchanged values with: a server keeps its clients, however long they train.
+// relays, whoever it watches or is exchanging values with, and the members of other classes that it
+// has ever exchanged values with: a server keeps its clients, however long they train.
 func (s *Swarm) spare() (spare []*contact, linked int) {
 	neighbours, now := s.table.Neighbours(s.ID()), s.now()
 	for _, c := range s.contacts {
@@ -138,7 +136,7 @@ func (s *Swarm) spare() (spare []*contact, linked int) {
 		partner := c.work > 0 && theirs != ours && theirs != RelayClass && ours != RelayClass
 		busy := c.traffic.work.Load() != c.work || now-max(c.worked, c.links[0].opened) < idleTime
 		relay := c.reserved.held || slices.Contains(c.news.relays, s.key.ID())
-		if !partner && !busy && !relay && !slices.Contains(neighbours, c.text) {
+		if !partner && !busy && !relay && !slices.Contains(neighbours, c.text) && !slices.Contains(s.watched, c.text) {
 			spare = append(spare, c)
 		}
 	}
@@ -147,6 +145,9 @@ func (s *Swarm) spare() (spare []*contact, linked int) {
 
 // releaseSpare offers to close the links that have been idle longest, while there are too many.
 func (s *Swarm) releaseSpare() {
+	if len(s.contacts) <= softLinks {
+		return
+	}
 	spare, linked := s.spare()
 	slices.SortFunc(spare, func(a, b *contact) int { return cmp.Compare(a.worked, b.worked) })
 	for _, c := range spare[:max(0, min(len(spare), linked-softLinks))] {

@@ -29,11 +29,11 @@ type Peer struct {
 	Partners []ir.PeerID `json:"partners"`
 }
 
-// live gives the announcements of the live members that are not cut off, ordered by id.
-func (s *Swarm) live() iter.Seq[*announcement] {
-	return func(yield func(*announcement) bool) {
+// live gives the live members that are not cut off, ordered by id.
+func (s *Swarm) live() iter.Seq[*contact] {
+	return func(yield func(*contact) bool) {
 		for _, m := range s.table.All() {
-			if m.Health.Live() && s.contacts[m.Info.admission.Peer].cutFor == nil && !yield(m.Info) {
+			if m.Health.Live() && m.Info.cutFor == nil && !yield(m.Info) {
 				return
 			}
 		}
@@ -45,13 +45,20 @@ func (s *Swarm) sameJob(a *announcement) bool { return s.running() && a.program 
 // Ready is closed once the first view is there.
 func (s *Swarm) Ready() <-chan struct{} { return s.ready }
 
+func (s *Swarm) isReady() bool {
+	select {
+	case <-s.ready:
+		return true
+	default:
+		return false
+	}
+}
+
 // checkReady ends the wait for the first view: a joiner has a member's list, and any other node
 // has tried all the peers that it knows.
 func (s *Swarm) checkReady() {
-	select {
-	case <-s.ready:
+	if s.isReady() {
 		return
-	default:
 	}
 	listed, tried := false, true
 	for _, c := range s.contacts {
@@ -73,11 +80,11 @@ func (s *Swarm) Changed() <-chan struct{} { return s.changed }
 func (s *Swarm) View() []role.Member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var view []role.Member
-	for a := range s.live() {
-		if s.sameJob(a) && a.admission.Class != RelayClass && a.state != stateFailed {
+	view := make([]role.Member, 0, len(s.table.All()))
+	for c := range s.live() {
+		if a := c.news; s.sameJob(a) && a.admission.Class != RelayClass && a.state != stateFailed {
 			view = append(view, role.Member{
-				ID: s.contacts[a.admission.Peer].text, Name: a.name, Class: a.admission.Class,
+				ID: c.text, Name: a.name, Class: a.admission.Class,
 				Incarnation: a.version.Incarnation, Round: a.round, Done: a.state == stateDone,
 			})
 		}
@@ -117,7 +124,7 @@ func (s *Swarm) settled() bool {
 			return false
 		}
 		m := s.table.Get(c.text)
-		if m != nil && !s.table.Absent(m) && (!finished(m.Info.state) || m.Info.program.generation < s.self.program.generation) {
+		if m != nil && !s.table.Absent(m) && (!finished(c.news.state) || c.news.program.generation < s.self.program.generation) {
 			return false
 		}
 	}
@@ -130,7 +137,7 @@ func (s *Swarm) Peers() []Peer {
 	defer s.mu.Unlock()
 	peers, roster := []Peer{}, s.roster()
 	for _, m := range s.table.All() {
-		a, c := m.Info, s.contacts[m.Info.admission.Peer]
+		a, c := m.Info.news, m.Info
 		p := Peer{
 			ID: m.ID, Name: a.name, Class: plain(a.admission.Class, maxName), State: a.state, Round: a.round,
 			Generation: a.program.generation, Health: m.Health.String(), Addresses: withPeer(a.addresses, c.id),

@@ -172,20 +172,19 @@ func (s *Swarm) jobWarnings() (warnings []Warning) {
 		return nil
 	}
 	own, seen := s.self.program, map[string]bool{}
-	for a := range s.live() {
+	for c := range s.live() {
 		var cause string
-		switch theirs := a.program; {
+		switch theirs := c.news.program; {
 		case theirs.generation < own.generation:
 			cause = fmt.Sprintf("still runs generation %d of the job, and takes no part until it has taken up generation %d", theirs.generation, own.generation)
 		case theirs.generation > own.generation:
 			cause = fmt.Sprintf("runs generation %d of the job; this node takes no part until it has taken that up", theirs.generation)
 		case theirs.digest != own.digest:
-			cause = fmt.Sprintf("is refused: it runs another job (digest %.12s, not %.12s); `bbnode update` on the founder gives all the same", theirs.digest, own.digest)
-		case theirs.edgeHash != own.edgeHash && a.admission.Class != RelayClass && s.standing.admission.Class != RelayClass:
+			cause = fmt.Sprintf("is refused: it runs another job (digest %.12s, not %.12s); `bbnode update` on the founder gives all the same", theirs.digest.Value(), own.digest.Value())
+		case theirs.edgeHash != own.edgeHash && c.admission.Class != RelayClass && s.standing.admission.Class != RelayClass:
 			cause = "is refused: it compiled the job to other wire edges; install one release of bbnode on both"
 		}
 		if cause != "" && !seen[cause] && len(warnings) < maxTroubles {
-			c := s.contacts[a.admission.Peer]
 			seen[cause], warnings = true, append(warnings, Warning{KindOtherJob, c.text, c.label() + " " + cause})
 		}
 	}

@@ -19,9 +19,16 @@ const (
 	chords = 4
 )
 
-// Neighbours gives the live members that self should keep links to. Two members with the same view
-// agree on whether they are neighbours, and one more member changes few links.
+// Neighbours gives the live members that self, the table's owner, should keep links to. Two members
+// with the same view agree on whether they are neighbours, and one more member changes few links.
 func (t *Table[T]) Neighbours(self ir.PeerID) []ir.PeerID {
+	if t.neighbours == nil {
+		t.neighbours = t.chooseNeighbours(self)
+	}
+	return t.neighbours
+}
+
+func (t *Table[T]) chooseNeighbours(self ir.PeerID) []ir.PeerID {
 	var live []ir.PeerID
 	for _, m := range t.members {
 		if m.Health.Live() {

@@ -86,7 +86,10 @@ type Change struct {
 // Table holds the other members. It is not safe for concurrent use.
 type Table[T any] struct {
 	members []*Member[T] // ordered by id
-	changes []Change
+	byID    map[ir.PeerID]*Member[T]
+	// neighbours is nil if the live members have changed since they were chosen.
+	neighbours []ir.PeerID
+	changes    []Change
 	// last is the caller's time at the last Tick; awake is the part of it that counts.
 	last, awake time.Duration
 }
@@ -96,12 +99,7 @@ func (t *Table[T]) search(id ir.PeerID) (int, bool) {
 }
 
 // Get gives a member, or nil. The caller must not change it.
-func (t *Table[T]) Get(id ir.PeerID) *Member[T] {
-	if i, ok := t.search(id); ok {
-		return t.members[i]
-	}
-	return nil
-}
+func (t *Table[T]) Get(id ir.PeerID) *Member[T] { return t.byID[id] }
 
 // All gives the members ordered by id, valid until the table is next changed.
 func (t *Table[T]) All() []*Member[T] { return t.members }
@@ -119,7 +117,7 @@ func (t *Table[T]) Awake() time.Duration { return t.awake }
 func (t *Table[T]) set(m *Member[T], health Health, witnessed bool) {
 	if m.Health != health {
 		t.changes = append(t.changes, Change{m.ID, m.Health, health, witnessed})
-		m.Health, m.since = health, t.awake
+		m.Health, m.since, t.neighbours = health, t.awake, nil
 	}
 }
 
@@ -133,7 +131,10 @@ func (t *Table[T]) Observe(id ir.PeerID, version Version, health Health, info T)
 		}
 		m = &Member[T]{ID: id, Health: Left, heard: t.awake}
 		i, _ := t.search(id)
-		t.members = slices.Insert(t.members, i, m)
+		if t.members = slices.Insert(t.members, i, m); t.byID == nil {
+			t.byID = map[ir.PeerID]*Member[T]{}
+		}
+		t.byID[id] = m
 	} else if version.Compare(m.Version) <= 0 {
 		return false
 	}
@@ -169,6 +170,7 @@ func (t *Table[T]) forgetOne() bool {
 // Forget removes a member without a trace.
 func (t *Table[T]) Forget(id ir.PeerID) {
 	if i, ok := t.search(id); ok {
-		t.members = slices.Delete(t.members, i, i+1)
+		t.members, t.neighbours = slices.Delete(t.members, i, i+1), nil
+		delete(t.byID, id)
 	}
 }

@@ -94,6 +94,9 @@ func TestLargeSwarmKeepsFewConnections(t *testing.T) {
 		counts = append(counts, d.connections())
 	}
 	t.Logf("connections of a node as the job ended: %d to %d", slices.Min(counts), slices.Max(counts))
+	if slices.Max(counts) > 2*bound {
+		t.Errorf("a node had %d connections", slices.Max(counts))
+	}
 	for _, d := range all {
 		d.counts(n)
 		h.Eventually(d.Name+" to release connections", func() bool { return d.connections() <= bound })
