@@ -43,6 +43,10 @@ type instructionSet struct {
 	sum, maxAbs                                 func(x []float32) float32
 	dot, squaredDistance                        func(x, y []float32) float32
 
+	prefetch func(x []byte)
+	// These take from 1 to distanceRows rows.
+	dotEach, squaredDistanceEach func(dst, x []float32, rows [][]float32)
+
 	sgd      func(dst, w, g []float32, step, decay float32)
 	momentum func(dst, w, g, v []float32, gradientStep, velocityStep, momentum, decay float32)
 	adam     func(dst, w, g, m, v []float32, step, keep, decay, gain1, gain2, correction, epsilon float32)

@@ -10774,6 +10774,381 @@ l41:
 	FMOVS F1, result+48(FP)
 	RET
 
+// func prefetchNEON(x []byte)
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	ADD R0, R1
+	AND $-64, R0
+	B l4
+l3:
+	PRFM (R0), PLDL2KEEP
+	ADD $64, R0
+l4:
+	CMP R1, R0
+	BLT l3
+	RET
+
+// func dotEachNEON(dst, x []float32, rows [][]float32)
+TEXT ·dotEachNEON(SB), NOSPLIT, $0-72
+	MOVD x_base+24(FP), R0
+	MOVD rows_base+48(FP), R1
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD dst_len+8(FP), R2
+	MOVD (R1), R3
+	SUB $1, R2
+	MOVD $0, R4
+	CMP R4, R2
+	CSEL LT, R4, R2, R2
+	CBZ R2, l10
+	ADD $24, R1
+l10:
+	MOVD (R1), R4
+	SUB $1, R2
+	MOVD $0, R5
+	CMP R5, R2
+	CSEL LT, R5, R2, R2
+	CBZ R2, l13
+	ADD $24, R1
+l13:
+	MOVD (R1), R5
+	SUB $1, R2
+	MOVD $0, R6
+	CMP R6, R2
+	CSEL LT, R6, R2, R2
+	CBZ R2, l16
+	ADD $24, R1
+l16:
+	MOVD (R1), R6
+	SUB $1, R2
+	MOVD $0, R7
+	CMP R7, R2
+	CSEL LT, R7, R2, R2
+	CBZ R2, l19
+	ADD $24, R1
+l19:
+	MOVD x_len+32(FP), R1
+	MOVD R1, R2
+	AND $3, R2
+	SUB R2, R1
+	LSL $2, R1
+	MOVD R2, R7
+	MOVD $0, R8
+	B l25
+l24:
+	ADD R8<<0, R0, R9
+	FMOVQ (R9), F4
+	ADD R8<<0, R3, R9
+	FMOVQ (R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	ADD R8<<0, R4, R9
+	FMOVQ (R9), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	ADD R8<<0, R5, R9
+	FMOVQ (R9), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	ADD R8<<0, R6, R9
+	FMOVQ (R9), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	ADD $16, R8
+l25:
+	CMP R1, R8
+	BLT l24
+	CBZ R2, l36
+	ADD R8<<0, R0, R1
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD $(R1), R0
+	TBZ $2, R7, l40
+	FMOVQ (R0), F4
+l40:
+	TBZ $1, R7, l41
+	FMOVD.P 8(R0), F4
+	TBZ $0, R7, l42
+	VLD1 (R0), V4.S[2]
+	B l42
+l41:
+	TBZ $0, R7, l42
+	FMOVS (R0), F4
+l42:
+	ADD R8<<0, R3, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l46
+	FMOVQ (R1), F5
+l46:
+	TBZ $1, R7, l47
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l48
+	VLD1 (R1), V5.S[2]
+	B l48
+l47:
+	TBZ $0, R7, l48
+	FMOVS (R1), F5
+l48:
+	VFMLA V5.S4, V4.S4, V0.S4
+	ADD R8<<0, R4, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l52
+	FMOVQ (R1), F5
+l52:
+	TBZ $1, R7, l53
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l54
+	VLD1 (R1), V5.S[2]
+	B l54
+l53:
+	TBZ $0, R7, l54
+	FMOVS (R1), F5
+l54:
+	VFMLA V5.S4, V4.S4, V1.S4
+	ADD R8<<0, R5, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l58
+	FMOVQ (R1), F5
+l58:
+	TBZ $1, R7, l59
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l60
+	VLD1 (R1), V5.S[2]
+	B l60
+l59:
+	TBZ $0, R7, l60
+	FMOVS (R1), F5
+l60:
+	VFMLA V5.S4, V4.S4, V2.S4
+	ADD R8<<0, R6, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l64
+	FMOVQ (R1), F5
+l64:
+	TBZ $1, R7, l65
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l66
+	VLD1 (R1), V5.S[2]
+	B l66
+l65:
+	TBZ $0, R7, l66
+	FMOVS (R1), F5
+l66:
+	VFMLA V5.S4, V4.S4, V3.S4
+l36:
+	VUZP1 V1.S4, V0.S4, V4.S4
+	VUZP2 V1.S4, V0.S4, V5.S4
+	FADD_4S(5, 4, 0)
+	VUZP1 V3.S4, V2.S4, V1.S4
+	VUZP2 V3.S4, V2.S4, V4.S4
+	FADD_4S(4, 1, 2)
+	VUZP1 V2.S4, V0.S4, V1.S4
+	VUZP2 V2.S4, V0.S4, V3.S4
+	FADD_4S(3, 1, 0)
+	MOVD dst_base+0(FP), R0
+	MOVD dst_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $(R0), R1
+	TBZ $2, R2, l80
+	FMOVQ F0, (R1)
+l80:
+	TBZ $1, R2, l81
+	FMOVD.P F0, 8(R1)
+	TBZ $0, R2, l82
+	VST1 V0.S[2], (R1)
+	B l82
+l81:
+	TBZ $0, R2, l82
+	FMOVS F0, (R1)
+l82:
+	RET
+
+// func squaredDistanceEachNEON(dst, x []float32, rows [][]float32)
+TEXT ·squaredDistanceEachNEON(SB), NOSPLIT, $0-72
+	MOVD x_base+24(FP), R0
+	MOVD rows_base+48(FP), R1
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD dst_len+8(FP), R2
+	MOVD (R1), R3
+	SUB $1, R2
+	MOVD $0, R4
+	CMP R4, R2
+	CSEL LT, R4, R2, R2
+	CBZ R2, l10
+	ADD $24, R1
+l10:
+	MOVD (R1), R4
+	SUB $1, R2
+	MOVD $0, R5
+	CMP R5, R2
+	CSEL LT, R5, R2, R2
+	CBZ R2, l13
+	ADD $24, R1
+l13:
+	MOVD (R1), R5
+	SUB $1, R2
+	MOVD $0, R6
+	CMP R6, R2
+	CSEL LT, R6, R2, R2
+	CBZ R2, l16
+	ADD $24, R1
+l16:
+	MOVD (R1), R6
+	SUB $1, R2
+	MOVD $0, R7
+	CMP R7, R2
+	CSEL LT, R7, R2, R2
+	CBZ R2, l19
+	ADD $24, R1
+l19:
+	MOVD x_len+32(FP), R1
+	MOVD R1, R2
+	AND $3, R2
+	SUB R2, R1
+	LSL $2, R1
+	MOVD R2, R7
+	MOVD $0, R8
+	B l25
+l24:
+	ADD R8<<0, R0, R9
+	FMOVQ (R9), F4
+	ADD R8<<0, R3, R9
+	FMOVQ (R9), F5
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V0.S4
+	ADD R8<<0, R4, R9
+	FMOVQ (R9), F5
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V1.S4
+	ADD R8<<0, R5, R9
+	FMOVQ (R9), F5
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V2.S4
+	ADD R8<<0, R6, R9
+	FMOVQ (R9), F5
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V3.S4
+	ADD $16, R8
+l25:
+	CMP R1, R8
+	BLT l24
+	CBZ R2, l40
+	ADD R8<<0, R0, R1
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD $(R1), R0
+	TBZ $2, R7, l44
+	FMOVQ (R0), F4
+l44:
+	TBZ $1, R7, l45
+	FMOVD.P 8(R0), F4
+	TBZ $0, R7, l46
+	VLD1 (R0), V4.S[2]
+	B l46
+l45:
+	TBZ $0, R7, l46
+	FMOVS (R0), F4
+l46:
+	ADD R8<<0, R3, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l50
+	FMOVQ (R1), F5
+l50:
+	TBZ $1, R7, l51
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l52
+	VLD1 (R1), V5.S[2]
+	B l52
+l51:
+	TBZ $0, R7, l52
+	FMOVS (R1), F5
+l52:
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V0.S4
+	ADD R8<<0, R4, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l57
+	FMOVQ (R1), F5
+l57:
+	TBZ $1, R7, l58
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l59
+	VLD1 (R1), V5.S[2]
+	B l59
+l58:
+	TBZ $0, R7, l59
+	FMOVS (R1), F5
+l59:
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V1.S4
+	ADD R8<<0, R5, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l64
+	FMOVQ (R1), F5
+l64:
+	TBZ $1, R7, l65
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l66
+	VLD1 (R1), V5.S[2]
+	B l66
+l65:
+	TBZ $0, R7, l66
+	FMOVS (R1), F5
+l66:
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V2.S4
+	ADD R8<<0, R6, R0
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R0), R1
+	TBZ $2, R7, l71
+	FMOVQ (R1), F5
+l71:
+	TBZ $1, R7, l72
+	FMOVD.P 8(R1), F5
+	TBZ $0, R7, l73
+	VLD1 (R1), V5.S[2]
+	B l73
+l72:
+	TBZ $0, R7, l73
+	FMOVS (R1), F5
+l73:
+	FSUB_4S(5, 4, 6)
+	VFMLA V6.S4, V6.S4, V3.S4
+l40:
+	VUZP1 V1.S4, V0.S4, V4.S4
+	VUZP2 V1.S4, V0.S4, V5.S4
+	FADD_4S(5, 4, 0)
+	VUZP1 V3.S4, V2.S4, V1.S4
+	VUZP2 V3.S4, V2.S4, V4.S4
+	FADD_4S(4, 1, 2)
+	VUZP1 V2.S4, V0.S4, V1.S4
+	VUZP2 V2.S4, V0.S4, V3.S4
+	FADD_4S(3, 1, 0)
+	MOVD dst_base+0(FP), R0
+	MOVD dst_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $(R0), R1
+	TBZ $2, R2, l88
+	FMOVQ F0, (R1)
+l88:
+	TBZ $1, R2, l89
+	FMOVD.P F0, 8(R1)
+	TBZ $0, R2, l90
+	VST1 V0.S[2], (R1)
+	B l90
+l89:
+	TBZ $0, R2, l90
+	FMOVS F0, (R1)
+l90:
+	RET
+
 // func reluNEON(dst, x []float32)
 TEXT ·reluNEON(SB), NOSPLIT, $0-48
 	MOVD dst_base+0(FP), R0

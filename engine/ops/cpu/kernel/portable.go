@@ -44,11 +44,12 @@ var portable = instructionSet{
 	axpy: func(dst, x []float32, scale float32) {
 		each2(dst, dst, x, func(sum, x float32) float32 { return sum + x*scale })
 	},
-	sum: func(x []float32) float32 { return sumOf(x, x, func(x, _ float32) float32 { return x }) },
-	dot: dotGo,
-	squaredDistance: func(x, y []float32) float32 {
-		return sumOf(x, y, func(x, y float32) float32 { return (x - y) * (x - y) })
-	},
+	sum:                 func(x []float32) float32 { return sumOf(x, x, func(x, _ float32) float32 { return x }) },
+	dot:                 dotGo,
+	squaredDistance:     squaredDistanceGo,
+	dotEach:             oneByOne(dotGo),
+	squaredDistanceEach: oneByOne(squaredDistanceGo),
+	prefetch:            func([]byte) {},
 	maxAbs: func(x []float32) (most float32) {
 		for _, v := range x {
 			most = max(most, v, -v)

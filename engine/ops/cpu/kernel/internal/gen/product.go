@@ -168,14 +168,9 @@ func dots(f *function, rows int) {
 		f.advance(f.inBytes(f.field(t, "dotTile_bRun")), b[:]...)
 	})
 
-	// Adding neighbours halves the lanes that each column has, until it has one.
-	halve := func(x, y vec) vec { return f.op(f.add, f.op(f.even, x, y), f.op(f.odd, x, y)) }
 	c, stride, columns := f.field(t, "dotTile_c"), f.inBytes(f.field(t, "dotTile_cRow")), f.first(f.field(t, "dotTile_cols"))
 	for _, s := range sums {
-		row := halve(halve(s[0], s[1]), halve(s[2], s[3]))
-		for lanes := f.lanes; lanes > dotColumns; lanes /= 2 {
-			row = halve(row, row)
-		}
+		row := f.totals(s)
 		f.write(f.op(f.add, row, f.read(address{base: c}, columns)), address{base: c}, columns)
 		f.advance(stride, c)
 	}
