@@ -3,9 +3,9 @@ package index
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
-	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/role"
 	"bbnode/ir"
@@ -38,6 +38,9 @@ func hnsw() role.Component {
 		},
 	}
 }
+
+// queryGrain is the fewest queries that are worth a thread.
+const queryGrain = 4
 
 // graph links the first rows of a table. Removed rows stay in it, as ways to others.
 type graph struct {
@@ -73,17 +76,24 @@ func (g *graph) links(row, level int) []int32 {
 }
 
 func (g *graph) find(ctx context.Context, t *table, queries []point, results []nearest, threads int) {
-	kernel.For(threads, len(queries), 4, func(lo, hi int) {
-		w := g.walker(t)
-		defer g.release(w)
-		for q := lo; q < hi && ctx.Err() == nil; q++ {
-			k := results[q].k
-			found := w.explore(queries[q], w.descend(queries[q], 0), 0, max(k, g.EfSearch), true)
-			if len(found) < min(k, t.live()) { // the graph does not lead to every row
-				scanner{}.find(ctx, t, queries[q:q+1], results[q:q+1], 1)
-				continue
-			}
-			for _, h := range found {
+	descents := make([]descent, len(queries))
+	g.walk(ctx, t, threads, len(queries), queryGrain, func(w *walker, q int) {
+		descents[q] = w.descend(queries[q], 0)
+		descents[q].query = q
+	})
+	// A walk waits for memory. Queries that came down the same way meet many of the same rows, so
+	// they take their turns while those are cached.
+	slices.SortFunc(descents, func(a, b descent) int { return slices.Compare(a.way[:], b.way[:]) })
+	g.walk(ctx, t, threads, len(queries), queryGrain, func(w *walker, i int) {
+		q := descents[i].query
+		k := results[q].k
+		found := w.explore(queries[q], descents[i].end, 0, max(k, g.EfSearch), true)
+		if len(found) < min(k, t.live()) { // the graph does not lead to every row
+			scanner{}.find(ctx, t, queries[q:q+1], results[q:q+1], 1)
+			return
+		}
+		for _, h := range found {
+			if h.distance <= results[q].reach() {
 				results[q].offer(hit{h.distance, t.id(int(h.id))})
 			}
 		}
@@ -111,69 +121,4 @@ func (g *graph) adopt(t *table, state ir.Value) bool {
 	g.entry = int(head[1])
 	return head[0] == int64(t.metric) && g.nodes.restore(parts[1]) && g.lowest.restore(parts[2]) && g.upper.restore(parts[3]) &&
 		g.nodes.rows <= t.len() && g.lowest.rows == g.nodes.rows
-}
-
-// walker is the scratch space of one goroutine's searches.
-type walker struct {
-	graph *graph
-	table *table
-	// visited has the number of the walk that last came by each row.
-	visited  []uint16
-	walk     uint16
-	frontier heap // with negated distances, so that the nearest is first
-	found    nearest
-}
-
-func (g *graph) walker(t *table) *walker {
-	w, _ := g.walkers.Get().(*walker)
-	if w == nil {
-		w = &walker{graph: g}
-	}
-	w.table = t
-	w.visited = append(w.visited, make([]uint16, max(0, t.len()-len(w.visited)))...)
-	return w
-}
-
-func (g *graph) release(w *walker) {
-	w.table = nil
-	g.walkers.Put(w)
-}
-
-// descend goes greedily from the entry down to a level, and gives the row to start from there.
-func (w *walker) descend(p point, level int) hit {
-	start := hit{w.table.distance(p, w.graph.entry), int64(w.graph.entry)}
-	for l := w.graph.level(w.graph.entry); l > level; l-- {
-		start = w.explore(p, start, l, 1, false)[0]
-	}
-	return start
-}
-
-// explore searches one level best first, and gives up to ef rows, in no order, which are good until
-// the next call.
-func (w *walker) explore(p point, start hit, level, ef int, liveOnly bool) []hit {
-	if w.walk++; w.walk == 0 {
-		clear(w.visited)
-		w.walk++
-	}
-	w.frontier, w.found = w.frontier[:0], nearest{ef, w.found.hits[:0]}
-	liveOnly = liveOnly && w.table.live() < w.table.len()
-	visit := func(h hit) {
-		w.frontier.push(hit{-h.distance, h.id})
-		if !liveOnly || w.table.id(int(h.id)) != removed {
-			w.found.offer(h)
-		}
-	}
-	w.visited[start.id] = w.walk
-	for visit(start); len(w.frontier) > 0 && -w.frontier[0].distance <= w.found.reach(); {
-		for _, row := range w.graph.links(int(w.frontier.pop().id), level) {
-			if w.visited[row] == w.walk {
-				continue
-			}
-			w.visited[row] = w.walk
-			if d := w.table.distance(p, int(row)); d < w.found.reach() {
-				visit(hit{d, int64(row)})
-			}
-		}
-	}
-	return w.found.hits
 }

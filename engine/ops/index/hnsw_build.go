@@ -1,16 +1,19 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"bbnode/engine/ops/cpu/kernel"
 )
 
-// maxBatch is the most rows whose links are sought side by side.
-const maxBatch = 32
+const (
+	// maxBatch is the most rows whose links are sought side by side.
+	maxBatch = 32
+	// returnGrain is the fewest rows that are worth a thread when they link back.
+	returnGrain = 16
+)
 
 // update links rows in batches. Those of a batch search the graph as it was before them, and weigh
 // each other directly, so the result does not depend on the threads.
@@ -24,16 +27,14 @@ func (g *graph) update(ctx context.Context, t *table, threads int) error {
 		for range plans {
 			g.addNode()
 		}
-		kernel.For(threads, len(plans), 1, func(lo, hi int) {
-			w := g.walker(t)
-			defer g.release(w)
-			for i := lo; i < hi; i++ {
-				plans[i] = w.plan(first+i, first)
+		whole := context.WithoutCancel(ctx) // a batch is never left half linked
+		g.walk(whole, t, threads, len(plans), 1, func(w *walker, i int) { plans[i] = w.plan(first+i, first) })
+		returns := g.linkOut(first, plans)
+		g.walk(whole, t, threads, len(returns), returnGrain, func(w *walker, i int) {
+			for _, r := range returns[i] {
+				w.linkBack(r)
 			}
 		})
-		for i, plan := range plans {
-			g.connect(t, first+i, plan)
-		}
 	}
 	return nil
 }
@@ -55,59 +56,82 @@ func (w *walker) plan(row, linked int) [][]hit {
 	plan := make([][]hit, g.level(row)+1)
 	var start hit
 	if linked > 0 {
-		start = w.descend(p, g.level(row))
+		start = w.descend(p, g.level(row)).end
 	}
 	for level := g.level(row); level >= 0; level-- {
-		candidates := nearest{k: g.EfConstruction}
+		found := nearest{k: g.EfConstruction}
 		if linked > 0 && level <= g.level(g.entry) {
-			for _, h := range w.explore(p, start, level, g.EfConstruction, false) {
-				if candidates.offer(h); start.beyond(h) {
-					start = h
-				}
+			found.hits = w.explore(p, start, level, found.k, false)
+		}
+		for _, h := range found.hits {
+			if start.beyond(h) {
+				start = h
 			}
 		}
+		var unlinked []int32
 		for other := linked; other < row; other++ {
 			if g.level(other) >= level {
-				candidates.offer(hit{w.table.distance(p, other), int64(other)})
+				unlinked = append(unlinked, int32(other))
 			}
 		}
-		plan[level] = choose(w.table, p, candidates.hits, g.M)
+		for _, h := range w.measure(p, unlinked...) {
+			found.offer(h)
+		}
+		plan[level] = w.choose(p, found.hits, g.M)
 	}
 	return plan
 }
 
-func (g *graph) connect(t *table, row int, plan [][]hit) {
-	for level, links := range plan {
-		g.setLinks(row, level, links)
-		for _, link := range links {
-			g.linkBack(t, int(link.id), level, hit{link.distance, int64(row)})
+// backLink is a link that a row is to return to a new one.
+type backLink struct {
+	from int
+	list []int32 // of from, to be edited
+	to   hit
+}
+
+// linkOut gives the rows from first on their planned links. It returns the links back to them, in
+// a group for each row that they start from, so that groups can be added side by side.
+func (g *graph) linkOut(first int, plans [][][]hit) (groups [][]backLink) {
+	var all []backLink
+	for i, plan := range plans {
+		row := first + i
+		for level, links := range plan {
+			setLinks(g.editList(row, level), links)
+			for _, link := range links {
+				all = append(all, backLink{int(link.id), g.editList(int(link.id), level), hit{link.distance, int64(row)}})
+			}
+		}
+		if g.level(row) > g.level(g.entry) {
+			g.entry = row
 		}
 	}
-	if g.level(row) > g.level(g.entry) {
-		g.entry = row
+	slices.SortFunc(all, func(a, b backLink) int { return cmp.Or(a.from-b.from, int(a.to.id-b.to.id)) })
+	for start, i := 0, 1; i <= len(all); i++ {
+		if i == len(all) || all[i].from != all[start].from {
+			groups, start = append(groups, all[start:i]), i
+		}
 	}
+	return groups
 }
 
-// linkBack adds a link to a row's list, and chooses anew if that is full.
-func (g *graph) linkBack(t *table, row, level int, link hit) {
-	lists, i := g.list(row, level)
-	links, room := g.links(row, level), lists.width-1
-	if len(links) < room {
-		list := lists.edit(i)
+// linkBack adds a link to its list, and chooses anew if that is full.
+func (w *walker) linkBack(link backLink) {
+	list, room := link.list, len(link.list)-1
+	if int(list[0]) < room {
 		list[0]++
-		list[list[0]] = int32(link.id)
+		list[list[0]] = int32(link.to.id)
 		return
 	}
-	candidates := []hit{link}
-	for _, other := range links {
-		candidates = append(candidates, hit{t.distance(t.point(row), int(other)), int64(other)})
-	}
-	g.setLinks(row, level, choose(t, t.point(row), candidates, room))
+	from := w.table.point(link.from)
+	setLinks(list, w.choose(from, slices.Concat(w.measure(from, list[1:]...), []hit{link.to}), room))
 }
 
-func (g *graph) setLinks(row, level int, links []hit) {
+func (g *graph) editList(row, level int) []int32 {
 	lists, i := g.list(row, level)
-	list := lists.edit(i)
+	return lists.edit(i)
+}
+
+func setLinks(list []int32, links []hit) {
 	list[0] = int32(len(links))
 	for j, link := range links {
 		list[1+j] = int32(link.id)
@@ -117,21 +141,34 @@ func (g *graph) setLinks(row, level int, links []hit) {
 // choose picks up to m links from a point, nearest first, passing over a candidate that is nearer to
 // a chosen link than to the point, or is a copy of one. So links lead in all directions. Copies of the
 // point itself may take half of them, since nothing else leads to those.
-func choose(t *table, from point, candidates []hit, m int) []hit {
-	shadows := t.metric != innerProduct // by which the longest vector is nearer to all others
-	var chosen []hit
-	for _, c := range (&nearest{hits: candidates}).sorted() {
+func (w *walker) choose(from point, candidates []hit, m int) []hit {
+	chosen, rows := make([]hit, 0, m), make([]int32, 0, m)
+	for _, c := range sorted(candidates) {
 		if len(chosen) == m {
 			break
 		}
-		p := t.point(int(c.id))
-		covered := slices.ContainsFunc(chosen, func(link hit) bool {
-			other := t.point(int(link.id))
-			return shadows && t.metric.distance(p, other) < c.distance || link.distance == c.distance && slices.Equal(p.vector, other.vector)
-		})
+		p := w.table.point(int(c.id))
+		isCopy := func(link hit) bool {
+			return link.distance == c.distance && slices.Equal(p.vector, w.table.vectors.row(int(link.id)))
+		}
+		covered := w.shadowed(p, c.distance, rows) || slices.ContainsFunc(chosen, isCopy)
 		if !covered || len(chosen) < m/2 && slices.Equal(p.vector, from.vector) {
-			chosen = append(chosen, c)
+			chosen, rows = append(chosen, c), append(rows, int32(c.id))
 		}
 	}
 	return chosen
+}
+
+// shadowed reports whether one of the rows is nearer to p than that.
+func (w *walker) shadowed(p point, distance float32, rows []int32) bool {
+	if w.table.metric == innerProduct { // by which the longest vector is nearer to all others
+		return false
+	}
+	const atOnce = 4 // the first few mostly settle it
+	for some := range slices.Chunk(rows, atOnce) {
+		if slices.ContainsFunc(w.measure(p, some...), func(h hit) bool { return h.distance < distance }) {
+			return true
+		}
+	}
+	return false
 }

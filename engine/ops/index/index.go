@@ -199,7 +199,7 @@ func (x *index) Search(c *role.Call, queries *tensor.Tensor, k int) (ids, distan
 	n := len(points)
 	found, far := slices.Repeat([]int64{-1}, n*k), slices.Repeat([]float32{float32(math.Inf(1))}, n*k)
 	for i := range results {
-		for j, hit := range results[i].sorted() {
+		for j, hit := range sorted(results[i].hits) {
 			found[i*k+j], far[i*k+j] = hit.id, hit.distance
 		}
 	}

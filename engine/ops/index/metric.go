@@ -58,3 +58,34 @@ func (m metric) atLeast(product, a, b, slack float32) float32 {
 	}
 	return 1 - product/(a*b) - slack
 }
+
+// ruler measures from a point to rows that lie scattered over a table. Equal vectors get equal
+// distances, to the last bit, as long as all are measured with a ruler.
+type ruler struct {
+	table   *table
+	vectors [][]float32
+	sums    []float32
+	hits    []hit
+}
+
+// measure gives the rows at their distances, good until the next call.
+func (r *ruler) measure(p point, rows ...int32) []hit {
+	t, n := r.table, len(rows)
+	if n > len(r.hits) {
+		r.vectors, r.sums, r.hits = make([][]float32, 2*n), make([]float32, 2*n), make([]hit, 2*n)
+	}
+	for i, row := range rows {
+		r.vectors[i] = t.vectors.row(int(row))
+	}
+	if t.metric == l2 {
+		kernel.SquaredDistanceEach(r.sums[:n], p.vector, r.vectors)
+	} else {
+		kernel.DotEach(r.sums[:n], p.vector, r.vectors)
+	}
+	for i, row := range rows {
+		if r.hits[i] = (hit{r.sums[i], int64(row)}); t.metric != l2 {
+			r.hits[i].distance = t.metric.atLeast(r.sums[i], p.length, t.lengths[row], 0)
+		}
+	}
+	return r.hits[:n]
+}

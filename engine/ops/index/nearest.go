@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -75,8 +74,13 @@ func (n *nearest) offer(h hit) {
 	}
 }
 
-// sorted gives the hits, nearest first. No more may be offered.
-func (n *nearest) sorted() []hit {
-	slices.SortFunc(n.hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.id, b.id)) })
-	return n.hits
+// sorted puts hits in order, nearest first.
+func sorted(hits []hit) []hit {
+	slices.SortFunc(hits, func(a, b hit) int {
+		if a.beyond(b) {
+			return 1
+		}
+		return -1 // no two hits have one id
+	})
+	return hits
 }

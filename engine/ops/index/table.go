@@ -33,8 +33,6 @@ func (t *table) live() int           { return len(t.rowOf) }
 func (t *table) id(row int) int64    { return t.ids.row(row)[0] }
 func (t *table) point(row int) point { return point{t.vectors.row(row), t.lengths[row]} }
 
-func (t *table) distance(p point, row int) float32 { return t.metric.distance(p, t.point(row)) }
-
 func (t *table) put(id int64, p point) {
 	if row, ok := t.rowOf[id]; ok && slices.Equal(t.vectors.row(row), p.vector) {
 		return
