@@ -13,7 +13,10 @@ import (
 
 	"bbnode/engine/ops/data"
 	"bbnode/engine/role"
+	"bbnode/node/internal/userfile"
 )
+
+const maxThreads = 1024
 
 // Config is a node's settings. A field that is zero takes what the state folder has saved, or else
 // its default; the tags declare each [Key].
@@ -109,7 +112,7 @@ func ReadArgument(argument string) (string, error) {
 	if !ok {
 		return argument, nil
 	}
-	text, err := readText(file)
+	text, err := userfile.ReadText(file)
 	return strings.TrimSpace(string(text)), err
 }
 

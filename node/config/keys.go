@@ -3,9 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -15,12 +13,7 @@ import (
 
 	"bbnode/ir/suggest"
 	"bbnode/node/internal/tomlfile"
-)
-
-// The limits of this package.
-const (
-	maxThreads = 1024
-	maxFile    = 1 << 20
+	"bbnode/node/internal/userfile"
 )
 
 // Key is one setting. Its name is that of the flag.
@@ -116,7 +109,7 @@ func (c *Config) ReadEnvironment(getenv func(string) string) error {
 
 // ReadFile sets keys from a TOML file. They are written with _ or -, and paths are relative to it.
 func (c *Config) ReadFile(path string) error {
-	text, err := readText(path)
+	text, err := userfile.ReadText(path)
 	if err != nil {
 		return err
 	}
@@ -189,17 +182,4 @@ func (c *Config) ResolvePaths() (err error) {
 		}
 	}
 	return nil
-}
-
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(tomlfile.Decoded(file), maxFile+1))
-	if len(text) > maxFile {
-		return nil, fmt.Errorf("%s is longer than the limit of %d bytes; is it the right file?", path, maxFile)
-	}
-	return text, err
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"bbnode/node/internal/userfile"
 )
 
 const (
@@ -45,7 +47,7 @@ func unpack(data []byte) (bundledFiles, error) {
 	for range maxFiles + 1 {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if manifest, ok := files[manifestName]; !ok || len(manifest) > maxJobFile {
+			if manifest, ok := files[manifestName]; !ok || len(manifest) > userfile.MaxText {
 				return nil, fmt.Errorf("the job's bundle is damaged: it has no usable %s", manifestName)
 			}
 			return files, nil

@@ -3,15 +3,14 @@ package job
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"bbnode/engine/role"
+	"bbnode/node/internal/userfile"
 )
 
 // fileSource is where a job's files come from.
@@ -97,7 +96,7 @@ func diskFolder(base, file string) folder {
 		file = filepath.Join(base, file)
 	}
 	dir, _ := filepath.Split(file)
-	return folder{dir, func(name string) ([]byte, error) { return readLimited(filepath.Join(dir, name), maxFile) }}
+	return folder{dir, func(name string) ([]byte, error) { return userfile.Read(filepath.Join(dir, name), maxFile) }}
 }
 
 func fsFolder(fsys fs.FS, dir string) folder {
@@ -105,31 +104,4 @@ func fsFolder(fsys fs.FS, dir string) folder {
 }
 
 // ReadFile reads a file such as a job may name, outside any job.
-func ReadFile(file role.File) ([]byte, error) { return readLimited(string(file), maxFile) }
-
-// readLimited refuses a large file before reading it, and a pipe or device that does not end.
-func readLimited(file string, limit int64) ([]byte, error) {
-	info, err := os.Stat(file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s: %w", file, fs.ErrNotExist)
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, fmt.Errorf("%s is a folder, not a file", file)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s has %d bytes; the limit for such a file is %d", file, info.Size(), limit)
-	case info.Mode().IsRegular():
-		return os.ReadFile(file)
-	}
-	stream, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	data, err := io.ReadAll(io.LimitReader(stream, maxJobFile+1))
-	if len(data) > maxJobFile {
-		return nil, fmt.Errorf("%s is not a regular file, and gives more than %d bytes", file, maxJobFile)
-	}
-	return data, err
-}
+func ReadFile(file role.File) ([]byte, error) { return userfile.Read(string(file), maxFile) }

@@ -24,6 +24,7 @@ import (
 	"bbnode/engine/ops/model"
 	"bbnode/engine/role"
 	"bbnode/ir"
+	"bbnode/node/internal/userfile"
 	"bbnode/peerselect"
 )
 
@@ -79,7 +80,7 @@ func Registry(extra ...role.Component) role.Registry {
 
 // Load reads the job file at a path, and the files that it names.
 func Load(file string, o Options) (*Job, error) {
-	text, err := readLimited(file, maxJobFile)
+	text, err := userfile.ReadText(file)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package job
 
 const (
-	maxJobFile = 1 << 20
 	// maxFile is the most that an ONNX file can hold, and what a 32-bit node can address.
 	maxFile = 1<<31 - 1
 	// maxFiles allows for a network with a file of external weights for each tensor.

@@ -6,13 +6,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // File is a parsed file.
@@ -22,17 +19,8 @@ type File struct {
 	lines  map[string]int
 }
 
-// Decoded reads text as UTF-8, also if it begins with the byte order mark of another encoding.
-func Decoded(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-// Parse reads text, which may have a byte order mark. The name is for messages.
+// Parse reads text in UTF-8. The name is for messages.
 func Parse(name string, text []byte) (*File, error) {
-	text, err := io.ReadAll(Decoded(bytes.NewReader(text)))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
 	f := &File{Name: name, Values: map[string]any{}, lines: map[string]int{}}
 	if err := toml.Unmarshal(text, &f.Values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
