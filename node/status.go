@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
-	"sync"
 
 	"bbnode/node/admin"
 	"bbnode/node/config"
@@ -63,12 +60,22 @@ func (s *session) describe(status *admin.Status) {
 	}
 	median, current := s.recorder.pace()
 	status.RoundSeconds = median
-	if left := status.Rounds - status.Round; left > 0 && phase.state != admin.Done && phase.err == nil {
-		status.SecondsLeft = float64(left)*median - min(current, median)
+	if phase.state == admin.Running {
+		status.SecondsLeft = secondsLeft(status.Rounds-status.Round, median, current)
 	}
 	if phase.err != nil {
 		status.Error, status.WaitingFor = phase.err.Error(), ""
 	}
+}
+
+// secondsLeft estimates the time of so many rounds, of which the first has run for current seconds.
+// It is 0 once that one is overdue: nothing says how long a node that is stuck will stay so.
+func secondsLeft(rounds int64, median, current float64) float64 {
+	const slack = 3 // seconds, since quick rounds vary by more than their median
+	if rounds <= 0 || current > 2*median+slack {
+		return 0
+	}
+	return float64(rounds)*median - min(current, median)
 }
 
 func (s *session) transfers() []admin.Task {
@@ -139,33 +146,4 @@ func (n *Node) History() ([]admin.Round, error) {
 		return nil, nil
 	}
 	return historyOf(s.recorder.History())
-}
-
-// tasks are the long pieces of work that are under way before a session begins.
-type tasks struct {
-	mu     sync.Mutex
-	byName map[string]admin.Task
-}
-
-func (t *tasks) report(name string, done, total int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.byName == nil {
-		t.byName = map[string]admin.Task{}
-	}
-	if t.byName[name] = (admin.Task{Name: name, Done: done, Total: total}); total > 0 && done >= total {
-		delete(t.byName, name)
-	}
-}
-
-func (t *tasks) clear() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	clear(t.byName)
-}
-
-func (t *tasks) list() []admin.Task {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.SortedFunc(maps.Values(t.byName), func(a, b admin.Task) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -87,7 +87,8 @@ type Status struct {
 	SavedRound int64 `json:"saved_round"`
 	// RoundSeconds is the median wall time from one round's end to the next.
 	RoundSeconds float64 `json:"round_seconds"`
-	SecondsLeft  float64 `json:"seconds_left,omitempty"`
+	// SecondsLeft is 0 while the node waits, or its round is overdue.
+	SecondsLeft float64 `json:"seconds_left,omitempty"`
 	// Members counts the live nodes, this one included.
 	Members int `json:"members"`
 

@@ -130,11 +130,7 @@ func showLocal(swarm *local.Swarm, display *screen) (stop func()) {
 	if display.live() {
 		return display.animate(func(ctx context.Context) string {
 			statuses, _ := swarm.Statuses(ctx, (*admin.Client).Glance) // Wait reports a node that has gone
-			var progress table
-			for _, status := range statuses {
-				progress.addProgress(status)
-			}
-			return progress.String()
+			return progressText(statuses...) + display.wrap(holdUpText(statuses[0]))
 		})
 	}
 	return repeat(lineInterval, func(ctx context.Context) {

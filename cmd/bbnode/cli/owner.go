@@ -21,22 +21,20 @@ func (a *app) inviteCommand() *cli.Command {
 			&cli.StringFlag{Name: "expires", Value: "7d", Usage: "after `DURATION`, such as 12h or 30d; or never"},
 			jsonFlag(),
 		),
-		Action: func(c *cli.Context) error {
+		Action: withDaemon(func(c *cli.Context, daemon *admin.Client) error {
 			valid, err := parseExpiry(c.String("expires"))
 			if err != nil {
 				return err
 			}
-			return withDaemon(func(c *cli.Context, daemon *admin.Client) error {
-				invitation, err := daemon.Invite(c.Context, c.String("class"), valid)
-				if err != nil {
-					return err
-				}
-				if invitation.Warning != "" {
-					a.warn(invitation.Warning)
-				}
-				return a.show(c, invitation, func() string { return invitation.Ticket + "\n" })
-			})(c)
-		},
+			invitation, err := daemon.Invite(c.Context, c.String("class"), valid)
+			if err != nil {
+				return err
+			}
+			if invitation.Warning != "" {
+				a.warn(invitation.Warning)
+			}
+			return a.show(c, invitation, func() string { return invitation.Ticket + "\n" })
+		}),
 	}
 }
 
@@ -102,8 +100,4 @@ func (a *app) updateCommand() *cli.Command {
 			})
 		}),
 	}
-}
-
-func (a *app) jobOptions(c *cli.Context) job.Options {
-	return job.Options{Components: a.components, Set: c.StringSlice("set")}
 }

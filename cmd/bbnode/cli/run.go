@@ -4,13 +4,11 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"bbnode/node"
 	"bbnode/node/admin"
-	"bbnode/node/config"
 )
 
 func (a *app) runCommand() *cli.Command {
@@ -48,45 +46,22 @@ func (a *app) run(c *cli.Context) error {
 	n := node.New(node.Options{Config: settings, Components: a.components, Log: slog.New(handler)})
 	if settings.LogFormat != "json" {
 		defer display.animate(func(context.Context) string {
-			var progress table
-			progress.addProgress(n.Status())
-			return progress.String()
+			status := n.Status()
+			return progressText(status) + display.wrap(holdUpText(status)+advice(status))
 		})()
 	}
 	return n.Run(c.Context)
 }
 
-func logHandler(format string, display *screen) (slog.Handler, error) {
+// advice says what to do with a node that would seem to hang.
+func advice(s admin.Status) string {
 	switch {
-	case format == "json":
-		return slog.NewJSONHandler(display, nil), nil
-	case format == "" && display.live():
-		return terminalLog{slog.DiscardHandler, display}, nil
-	case format == "" || format == "text":
-		return slog.NewTextHandler(display, nil), nil
+	case s.State == admin.Done:
+		return "Done. The node stays up for other members until Ctrl-C; `bbnode export` writes the model.\n"
+	case s.State == admin.Waiting && s.Round == 0 && s.Members == 1:
+		return "On the founder, in another terminal, `bbnode invite` prints a ticket for other machines.\n"
 	}
-	return nil, config.Usagef("--log-format must be text or json, not %q", format)
-}
-
-// terminalLog shows a node's events as `bbnode events` does.
-type terminalLog struct {
-	slog.Handler
-	display *screen
-}
-
-func (terminalLog) Enabled(context.Context, slog.Level) bool { return true }
-
-func (l terminalLog) Handle(_ context.Context, record slog.Record) error {
-	event := admin.Event{Time: record.Time, Text: record.Message, Warning: record.Level >= slog.LevelWarn, Metrics: map[string]float64{}}
-	for attr := range record.Attrs {
-		if attr.Key == "value" {
-			event.Value = attr.Value.Any()
-		} else if attr.Value.Kind() == slog.KindFloat64 {
-			event.Metrics[attr.Key] = attr.Value.Float64()
-		}
-	}
-	_, err := l.display.Write([]byte(eventLine(event, time.TimeOnly)))
-	return err
+	return ""
 }
 
 func (a *app) stopCommand() *cli.Command {

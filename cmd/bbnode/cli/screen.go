@@ -5,19 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/term"
-
-	"bbnode/node/admin"
 )
 
-const (
-	frameInterval = 200 * time.Millisecond
-	barWidth      = 24
-)
+const frameInterval = 200 * time.Millisecond
 
 // screen keeps a few lines of progress at the foot of a terminal. What is written to it appears
 // above them. Where there is no terminal it only passes writes on.
@@ -45,16 +41,34 @@ func (s *screen) Write(p []byte) (int, error) {
 	return len(p), s.paint(string(p), s.lines)
 }
 
-// draw replaces the lines of progress, cut to the terminal's size so that they can be erased again.
-func (s *screen) draw(text string) {
+// size is how many columns and lines progress may fill.
+func (s *screen) size() (columns, lines int) {
 	width, height, err := term.GetSize(s.terminal)
 	if err != nil || width < 2 || height < 2 {
 		width, height = 80, 24
 	}
+	return width - 1, height - 1
+}
+
+// wrap breaks the lines that draw would cut.
+func (s *screen) wrap(text string) string {
+	columns, _ := s.size()
+	var wrapped strings.Builder
+	for line := range strings.Lines(text) {
+		for part := range slices.Chunk([]rune(strings.TrimSuffix(line, "\n")), columns) {
+			wrapped.WriteString(string(part) + "\n")
+		}
+	}
+	return wrapped.String()
+}
+
+// draw replaces the lines of progress, cut to the terminal's size so that they can be erased again.
+func (s *screen) draw(text string) {
+	columns, height := s.size()
 	var lines []string
 	for line := range strings.Lines(text) {
-		if len(lines) < height-1 {
-			lines = append(lines, fmt.Sprintf("%.*s\n", width-1, strings.TrimSuffix(line, "\n")))
+		if len(lines) < height {
+			lines = append(lines, fmt.Sprintf("%.*s\n", columns, strings.TrimSuffix(line, "\n")))
 		}
 	}
 	s.mu.Lock()
@@ -68,7 +82,11 @@ func (s *screen) paint(above string, lines []string) error {
 		erase = fmt.Sprintf("\r\x1b[%dA\x1b[J", len(s.lines))
 	}
 	s.lines = lines
-	_, err := io.WriteString(s.out, erase+above+strings.Join(lines, ""))
+	foot := strings.Join(lines, "")
+	if foot != "" {
+		foot = "\x1b[?7l" + foot + "\x1b[?7h" // so that wide characters cannot make a line wrap either
+	}
+	_, err := io.WriteString(s.out, erase+above+foot)
 	return err
 }
 
@@ -97,28 +115,5 @@ func repeat(interval time.Duration, step func(context.Context), last func()) (st
 	return func() {
 		cancel()
 		running.Wait()
-	}
-}
-
-func bar(done, total int64) string {
-	filled := int(barWidth * min(max(done, 0), total) / max(total, 1))
-	return strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled)
-}
-
-// addProgress adds a row for a node's rounds, and one for each of its tasks.
-func (t *table) addProgress(s admin.Status) {
-	position, remark := s.State, metricsText(s.Metrics)
-	if s.Rounds > 0 {
-		position = fmt.Sprintf("%d/%d", s.Round, s.Rounds)
-	}
-	if s.SecondsLeft >= 1 {
-		position += ", " + durationText(s.SecondsLeft) + " left"
-	}
-	if s.State != admin.Running && (remark == "" || s.State == admin.Failed) {
-		remark = stateText(s)
-	}
-	t.add(s.Name, bar(s.Round, s.Rounds), position, remark)
-	for _, task := range s.Tasks {
-		t.add("", bar(task.Done, task.Total), fmt.Sprintf("%d%%", 100*task.Done/max(task.Total, 1)), task.Name)
 	}
 }

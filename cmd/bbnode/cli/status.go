@@ -86,7 +86,7 @@ func (a *app) watch(ctx context.Context, daemon *admin.Client, asJSON bool) erro
 		case asJSON:
 			err = json.NewEncoder(a.stdout).Encode(status)
 		case display.live():
-			display.draw(statusText(status))
+			display.draw(display.wrap(statusText(status)))
 		default:
 			_, err = fmt.Fprintln(a.stdout, time.Now().Format(time.TimeOnly), summary(status))
 		}
