@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,12 +44,20 @@ func NewClient(dir string) *Client {
 // Transport sends HTTP requests to the daemon, whatever their host.
 func (c *Client) Transport() http.RoundTripper { return c.http.Transport }
 
-// open gives the body of a successful response.
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://bbnode/v1/"+path, bytes.NewReader(body))
+// payload is the body of a request.
+type payload struct {
+	content     []byte
+	contentType string
+}
+
+// open gives the body of a successful response. That of the request may be nil.
+func (c *Client) open(ctx context.Context, method, path string, body *payload) (io.ReadCloser, error) {
+	body = cmp.Or(body, &payload{})
+	request, err := http.NewRequestWithContext(ctx, method, "http://bbnode/v1/"+path, bytes.NewReader(body.content))
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Content-Type", body.contentType)
 	response, err := c.http.Do(request)
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("the daemon stopped before it answered")
@@ -67,7 +76,7 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 	return nil, errors.New(failed.Error)
 }
 
-func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (result T, err error) {
+func call[T any](ctx context.Context, c *Client, method, path string, body *payload) (result T, err error) {
 	response, err := c.open(ctx, method, path, body)
 	if err != nil {
 		return result, err
@@ -82,7 +91,7 @@ func post[T any](ctx context.Context, c *Client, path string, request any) (resu
 	if err != nil {
 		return result, err
 	}
-	return call[T](ctx, c, http.MethodPost, path, body)
+	return call[T](ctx, c, http.MethodPost, path, &payload{body, "application/json"})
 }
 
 // Status is the node's status, with the hash of its model.
@@ -157,7 +166,11 @@ func (c *Client) Export(ctx context.Context, w io.Writer, slot, format string) e
 
 // Invoke feeds a host input, and gives the outputs by name, as [Plain] shows them.
 func (c *Client) Invoke(ctx context.Context, port string, inputs map[string]Input) (map[string]json.RawMessage, error) {
-	return post[map[string]json.RawMessage](ctx, c, "invoke/"+url.PathEscape(port), inputs)
+	form, err := formOf(inputs)
+	if err != nil {
+		return nil, err
+	}
+	return call[map[string]json.RawMessage](ctx, c, http.MethodPost, "invoke/"+url.PathEscape(port), form)
 }
 
 // Invite makes a ticket that is valid for so long, or for ever if that is 0. The empty class
@@ -173,7 +186,7 @@ func (c *Client) Revoke(ctx context.Context, target string) ([]ir.PeerID, error)
 
 // Update replaces the swarm's job with the one of that byte form.
 func (c *Client) Update(ctx context.Context, job []byte, allowDataExport bool) (Updated, error) {
-	return call[Updated](ctx, c, http.MethodPost, fmt.Sprint("update?allow_data_export=", allowDataExport), job)
+	return call[Updated](ctx, c, http.MethodPost, fmt.Sprint("update?allow_data_export=", allowDataExport), &payload{job, "application/x-tar"})
 }
 
 // Stop returns once the daemon has let go of its state folder.

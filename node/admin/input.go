@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"mime/multipart"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -18,18 +21,55 @@ import (
 // FirstField is the name of an input that stands for the first field of its port.
 const FirstField = ""
 
-// Input is the value of one field of a host input: a number or nested lists of numbers, a string
-// for bytes, or {"npy": BASE64}.
+// Input is the value of one field of a host input: the content of a .npy file, or JSON. That is a
+// number or nested lists of numbers, a string for bytes, or {"npy": BASE64}.
 type Input = json.RawMessage
 
-type npyInput struct {
-	NPY []byte `json:"npy"`
+// formOf gives inputs as a multipart form, in which a file needs no encoding.
+func formOf(inputs map[string]Input) (*payload, error) {
+	var buffer bytes.Buffer
+	form := multipart.NewWriter(&buffer)
+	for name, input := range inputs {
+		buffer.Grow(len(input) + bytes.MinRead)
+		part, err := form.CreateFormField(name)
+		if err == nil {
+			_, err = part.Write(input)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := form.Close()
+	return &payload{buffer.Bytes(), form.FormDataContentType()}, err
 }
 
-// NPYInput is the input that a .npy file holds.
-func NPYInput(file []byte) Input {
-	input, _ := json.Marshal(npyInput{file}) // bytes always marshal
-	return input
+// inputsOf reads a multipart form, or else a JSON object.
+func inputsOf(r *http.Request) (map[string]Input, error) {
+	inputs := map[string]Input{}
+	r.Body = http.MaxBytesReader(nil, r.Body, maxRequest)
+	form, err := r.MultipartReader()
+	if err != nil {
+		err = decode(r, &inputs)
+		return inputs, err
+	}
+	all := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxRequest)+bytes.MinRead))
+	for {
+		part, err := form.NextPart()
+		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
+			return inputs, nil
+		}
+		start := all.Len()
+		if err == nil {
+			_, err = all.ReadFrom(part)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the request (of at most %d MiB): %w", maxRequest>>20, err)
+		}
+		if inputs[part.FormName()] != nil {
+			return nil, fmt.Errorf("the field %q is given twice", part.FormName())
+		}
+		inputs[part.FormName()] = all.Bytes()[start:]
+	}
 }
 
 // fieldsOf gives each input the type of its field.
@@ -103,6 +143,9 @@ func valueOf(input Input, t ir.Type) (ir.Value, error) {
 		return value, nil
 	}
 	cast := value.Cast(t.Elem)
+	if t.Elem.IsFloat() && t.Elem.Size() > value.DType().Size() {
+		return cast, nil // it cannot overflow
+	}
 	after := tensor.As[float64](cast)
 	for i, before := range tensor.As[float64](value) {
 		if overflows := math.IsInf(after[i], 0) && !math.IsInf(before, 0); overflows || !t.Elem.IsFloat() && after[i] != before {
@@ -113,8 +156,16 @@ func valueOf(input Input, t ir.Type) (ir.Value, error) {
 }
 
 func tensorOf(input Input) (*tensor.Tensor, error) {
-	if bytes.HasPrefix(input, []byte("{")) {
-		var file npyInput
+	if bytes.HasPrefix(input, []byte(npy.Magic)) {
+		return npy.Read(input)
+	}
+	if !json.Valid(input) {
+		return nil, errors.New("it is neither a .npy file nor JSON")
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(input), []byte("{")) {
+		var file struct {
+			NPY []byte `json:"npy"`
+		}
 		if err := json.Unmarshal(input, &file); err != nil {
 			return nil, err
 		}

@@ -134,8 +134,8 @@ func (s server) update(r *http.Request) (any, error) {
 }
 
 func (s server) invoke(r *http.Request) (any, error) {
-	var inputs map[string]Input
-	if err := decode(r, &inputs); err != nil {
+	inputs, err := inputsOf(r)
+	if err != nil {
 		return nil, err
 	}
 	port, status := r.PathValue("port"), s.node.Status()

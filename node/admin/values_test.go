@@ -2,8 +2,12 @@ package admin
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -24,7 +28,9 @@ func TestInputsTakeTheFieldsType(t *testing.T) {
 		want  string
 	}{
 		{"[1, 2.5]", matrix, "[[1,2.5]]"},
-		{string(NPYInput(file.Bytes())), matrix, "[[1.5,2]]"},
+		{file.String(), matrix, "[[1.5,2]]"},
+		{`{"npy": "` + base64.StdEncoding.EncodeToString(file.Bytes()) + `"}`, matrix, "[[1.5,2]]"},
+		{"1 2", matrix, "neither"},
 		{"9007199254740993", ids, "[9007199254740993]"},
 		{"[]", ids, "[]"},
 		{"true", ir.ScalarType(tensor.Bool), "true"},
@@ -45,6 +51,27 @@ func TestInputsTakeTheFieldsType(t *testing.T) {
 		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && string(got) != c.want {
 			t.Errorf("%s: got %s, %v; want %s", c.input, got, err, c.want)
 		}
+	}
+}
+
+func TestInputsComeAsAFormOrAsJSON(t *testing.T) {
+	want := map[string]Input{FirstField: Input("[1]"), "k": Input("2")}
+	form, err := formOf(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := func(body []byte, contentType string) (map[string]Input, error) {
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body))
+		r.Header.Set("Content-Type", contentType)
+		return inputsOf(r)
+	}
+	for contentType, body := range map[string][]byte{form.contentType: form.content, "": []byte(`{"": [1], "k": 2}`)} {
+		if got, err := read(body, contentType); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %s, %v", contentType, got, err)
+		}
+	}
+	if got, err := read(form.content[:len(form.content)-20], form.contentType); err == nil {
+		t.Errorf("a form that is cut short gave %s", got)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -56,15 +57,23 @@ func (a *app) invoke(c *cli.Context, daemon *admin.Client) error {
 	if err != nil {
 		return err
 	}
-	return a.show(c, outputs, func() string {
-		var t table
-		for _, name := range slices.Sorted(maps.Keys(outputs)) {
-			for i, row := range strings.Split(strings.ReplaceAll(string(outputs[name]), "],[", "],\n ["), "\n") {
-				t.add(heading(name, i), row)
-			}
+	return a.show(c, outputs, func() string { return outputsText(outputs) })
+}
+
+// outputsText has a line for each row of an output. It is no table, in which one long line would
+// pad all the others.
+func outputsText(outputs map[string]json.RawMessage) string {
+	names, width := slices.Sorted(maps.Keys(outputs)), 0
+	for _, name := range names {
+		width = max(width, utf8.RuneCountInString(safe(name)))
+	}
+	var text strings.Builder
+	for _, name := range names {
+		for i, row := range strings.Split(strings.ReplaceAll(string(outputs[name]), "],[", "],\n ["), "\n") {
+			fmt.Fprintf(&text, "%-*s  %s\n", width, heading(safe(name), i), safe(row))
 		}
-		return t.String()
-	})
+	}
+	return text.String()
 }
 
 // namedValues reads the arguments of --input.
@@ -100,7 +109,7 @@ func readInput(text string) (admin.Input, error) {
 		return nil, err
 	}
 	if bytes.HasPrefix(data, []byte(npy.Magic)) {
-		return admin.NPYInput(data), nil
+		return data, nil
 	}
 	if data = bytes.TrimPrefix(data, []byte("\ufeff")); !json.Valid(data) {
 		return nil, fmt.Errorf("%s is neither a .npy file nor JSON", path)
