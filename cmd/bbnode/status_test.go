@@ -23,7 +23,7 @@ func TestWatchFollowsANodeUntilItStops(t *testing.T) {
 	h.Node("b", "--join", ticket, "--data", train)
 	bothShow("done")
 	server.Stop().Want(0)
-	text.Wait().Want(0)
+	text.Wait().Want(0, "The daemon has stopped")
 	for line := range strings.Lines(asJSON.Wait().Want(0).Stdout) {
 		var status admin.Status
 		if err := json.Unmarshal([]byte(line), &status); err != nil || status.Name != "server" {

@@ -80,7 +80,10 @@ func (a *app) watch(ctx context.Context, daemon *admin.Client, asJSON bool) erro
 	for tick, first := time.Tick(watchInterval), true; ; first = false {
 		status, err := daemon.Glance(ctx)
 		switch {
-		case ctx.Err() != nil, !first && errors.Is(err, admin.ErrNoDaemon):
+		case ctx.Err() != nil:
+			return nil
+		case !first && errors.Is(err, admin.ErrNoDaemon):
+			fmt.Fprintln(a.stderr, "The daemon has stopped.")
 			return nil
 		case err != nil:
 		case asJSON:
