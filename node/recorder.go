@@ -67,7 +67,7 @@ func (r *recorder) endRound(end engine.RoundEnd) {
 	r.mu.Lock()
 	now := time.Now()
 	seconds := now.Sub(r.lastEnd).Seconds()
-	// The first round's time includes the wait for peers, so it counts only while it is the only one.
+	// The first round's time may include catching up, so it counts only while it is the only one.
 	if r.rounds++; r.rounds == 2 || len(r.seconds) == paceRounds {
 		r.seconds = r.seconds[1:]
 	}

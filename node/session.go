@@ -202,6 +202,9 @@ func (s *session) observe(status engine.Phase) {
 	if before.err != nil || status.State == before.state && status.Round == before.round {
 		return
 	}
+	if status.State == admin.Running && !before.hasRun {
+		s.recorder.startClock() // the wait for the first peers is no part of a round
+	}
 	s.phase = phase{status.State, status.Round, status.Err, before.hasRun || status.State == admin.Running}
 	s.swarm.SetProgress(status.Round, status.State)
 	if status.State == before.state {
