@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // ClassRelay exists in every job. It runs no partition and is never sampled.
 const ClassRelay = "relay"
 
@@ -95,6 +97,14 @@ func (c *Compiled) Partition(class string) *Partition {
 		}
 	}
 	return nil
+}
+
+// ReadsRounds reports whether the program acts on how many rounds other members have finished.
+func (c *Compiled) ReadsRounds() bool {
+	reads := func(n *Node) bool {
+		return n.Op == "AwaitRound" || n.Op == "Sample" && len(n.Inputs) > 1 && n.Inputs[1] != ""
+	}
+	return slices.ContainsFunc(c.Partitions, func(p *Partition) bool { return slices.ContainsFunc(p.Graph.Nodes, reads) })
 }
 
 // Partition is what the nodes of one class run.

@@ -79,8 +79,7 @@ func (n *Node) launch(p *prepared, signed p2p.Job, from *ir.Checkpoint) error {
 	n.session.Store(s)
 	n.journal.add(admin.Event{Kind: EventJob, Text: fmt.Sprintf("%s runs the program %s as a %s (job %.12s, generation %d)",
 		swarm.name, p.job.Compiled.Name, swarm.class, signed.Digest, signed.Generation)})
-	partition := p.job.Compiled.Partition(swarm.class)
-	swarm.SetPacesetter(partition != nil && partition.Rounds > 0)
+	swarm.SetPacesetter(p.job.Compiled.ReadsRounds())
 	s.observe(status)
 	return swarm.Run(signed, p.job.Compiled.EdgeHash(), incarnation)
 }

@@ -64,7 +64,7 @@ func newEndpoint(key *admit.Key, announce []string) (*endpoint, error) {
 		// With port reuse two daemons could share a port. Holes are punched with QUIC alone.
 		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport(), tcp.WithConnectionTimeout(dialTimeout)),
 		libp2p.Transport(quic.NewTransport),
-		libp2p.Security(tls.ID, tls.New),
+		libp2p.Security(tls.ID, newBulkTLS),
 		libp2p.Muxer(yamux.ID, &muxer),
 		libp2p.EnableRelay(),
 		libp2p.ResourceManager(resources),

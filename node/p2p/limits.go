@@ -22,6 +22,8 @@ const (
 	maxAnnounced  = 16 << 10 // one signed announcement
 	maxJob        = 16 << 30
 	jobChunk      = 256 << 10
+	tlsRecord     = 16 << 10
+	socketBuffer  = 272 << 10
 	relayBuffer   = 64 << 10
 	maxMemory     = 4 << 30 // of all streams' windows, which are reserved but filled only on demand
 	maxPeerMemory = 256 << 20
@@ -44,7 +46,6 @@ const (
 	maxCircuits        = 200 // that one member has through one relay
 	maxDials           = 16  // at a time, besides those that the wire asks for
 	framesPerSec       = 5000
-	followerBurst      = 6 // announcements that go at once, before followerGap applies
 	entriesPerFrame    = 32
 	maxTroubles        = 32
 	queuedEvents       = 1024
@@ -80,8 +81,6 @@ const (
 	reservationTime, renewalTime = 48 * time.Hour, time.Hour
 	// Between dials to one member.
 	minRetry, aloneRetry, maxRetry = 50 * time.Millisecond, time.Second, 5 * time.Second
-	// followerGap is the least mean time between announcements of a node whose rounds pace nobody.
-	followerGap = 200 * time.Millisecond
 	// courtesyDelay lets the neighbour with the lower id dial first.
 	courtesyDelay = 500 * time.Millisecond
 	// rumourDelay gives a suspect time to object before everyone dials it.

@@ -19,8 +19,8 @@ type self struct {
 	stale  bool
 	// urgent is set if the next announcement is for all members, and not only the linked ones.
 	urgent bool
-	// leastGap slows announcements beyond the swarm's own pace.
-	leastGap time.Duration
+	// follower is set if nobody acts on this node's rounds after the first.
+	follower bool
 	// published is the counter of the last one on GossipSub.
 	published uint64
 	// These are times of [Swarm.now].
@@ -74,22 +74,20 @@ func (s *Swarm) SetProgress(round int64, state string) {
 	switch own := s.self.profile; {
 	case state != own.state && (finished(state) || finished(own.state)):
 		s.reannounce(true)
-	case round != own.round:
+	case round != own.round && (!s.self.follower || own.round == 0):
 		s.reannounce(false)
-	case state != own.state:
-		s.self.stale = true // waiting and running take turns in every round, and nobody acts on them
+	case round != own.round || state != own.state:
+		s.self.stale = true // nobody acts on this, so it can wait for keepAnnounced
 	}
 	s.self.round, s.self.state = round, state
 }
 
-// SetPacesetter says whether others wait for this node's rounds. If they do not, as for a FedAvg
-// client, quick rounds are announced only a few times a second.
+// SetPacesetter says whether the program makes others act on this node's rounds. If it does not, as
+// in FedAvg, they are only there for people to see, and quick ones are announced now and then.
 func (s *Swarm) SetPacesetter(paces bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.self.leastGap = 0; !paces {
-		s.self.leastGap = followerGap
-	}
+	s.self.follower = !paces
 }
 
 // reannounce asks for a new announcement.
@@ -111,10 +109,7 @@ func (s *Swarm) announceLoop() {
 				s.config.Log.Error("cannot announce this node", "error", err)
 			}
 		}
-		pace.SetLimit(rate.Every(max(pushGap(s.members()), s.self.leastGap)))
-		if s.self.leastGap > 0 {
-			pace.SetBurst(followerBurst)
-		}
+		pace.SetLimit(rate.Every(pushGap(s.members())))
 		s.mu.Unlock()
 	}
 }
