@@ -118,7 +118,7 @@ func (s *Saver) run() {
 // restAfter keeps rounds that are quicker than the disk from having it written without a break: the
 // saver works for about a fifth of the time at most.
 func restAfter(write time.Duration) time.Duration {
-	const shortest, longest = 100 * time.Millisecond, 10 * time.Second
+	const shortest, longest = 500 * time.Millisecond, 10 * time.Second
 	return min(max(4*write, shortest), longest)
 }
 
