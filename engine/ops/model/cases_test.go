@@ -71,21 +71,33 @@ func TestThreadsDoNotChangeTheResult(t *testing.T) {
 func withMomentum(s *model.Settings) { s.LearningRate, s.Momentum = 0.01, 0.9 }
 
 func BenchmarkStep(b *testing.B) {
-	x, y := caseData()
 	for _, name := range networks {
 		for _, batch := range []int{10, 32, 128} {
-			b.Run(fmt.Sprintf("%s/%d", name, batch), func(b *testing.B) {
-				s, x, y := open(caseFile(name), withMomentum), rows(x, batch), rows(y, batch)
-				first := s.params()
-				s.step(x, y)
-				b.ReportAllocs()
-				for i := 1; b.Loop(); i++ {
-					s.step(x, y)
-					if i%500 == 0 { // as a round would; one batch learnt by heart has no gradient left
-						succeed(s.LoadParameters(s.call, first, false))
-					}
-				}
-			})
+			b.Run(fmt.Sprintf("%s/%d", name, batch), func(b *testing.B) { timeSteps(b, name, batch, 1) })
+		}
+	}
+}
+
+func BenchmarkThreads(b *testing.B) {
+	for _, name := range networks {
+		for _, batch := range []int{32, 128} {
+			for threads := 1; threads <= 2; threads++ {
+				b.Run(fmt.Sprintf("%s/%d/threads=%d", name, batch, threads), func(b *testing.B) { timeSteps(b, name, batch, threads) })
+			}
+		}
+	}
+}
+
+func timeSteps(b *testing.B, name string, batch, threads int) {
+	x, y := caseData()
+	s, x, y := openSpec(must(describe(caseFile(name), withMomentum)), threads), rows(x, batch), rows(y, batch)
+	first := s.params()
+	s.step(x, y)
+	b.ReportAllocs()
+	for i := 1; b.Loop(); i++ {
+		s.step(x, y)
+		if i%500 == 0 { // as a round would; one batch learnt by heart has no gradient left
+			succeed(s.LoadParameters(s.call, first, false))
 		}
 	}
 }

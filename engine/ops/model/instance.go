@@ -21,8 +21,8 @@ type instance struct {
 	optimizer *optim.Optimizer
 	predictor *Predictor
 	passes
-	// gradients are those of the last Backward, for the trained variables; they lie in its frame.
-	gradients []ir.Value
+	// gradients are those of the last Backward, for the trained variables; they lie in its plan.
+	gradients []optim.Gradient
 	// unchecked is set while the parameters have had steps that may have made them NaN.
 	unchecked bool
 }
@@ -116,7 +116,7 @@ func (m *instance) Gradients(*role.Call) (ir.Params, error) {
 	params, rest := slices.Clone(m.net.Variables), m.gradients
 	for i, p := range params {
 		if params[i].Tensor = tensor.New(tensor.F32, p.Tensor.Shape()...); p.Use == ir.Trained {
-			copy(params[i].Tensor.Bytes(), rest[0].(*tensor.Tensor).Bytes())
+			rest[0].CopyTo(m.threads, tensor.Data[float32](params[i].Tensor))
 			rest = rest[1:]
 		}
 	}

@@ -173,13 +173,13 @@ func (m *instance) Backward(c *role.Call, gradient, output *tensor.Tensor, wantI
 	if byLogits {
 		gradient = p.byLogits
 	}
-	gradients, err := m.training.Backward(c, m.threads, gradient, byLogits)
+	gradients, planned, err := m.training.Backward(c, m.threads, gradient, byLogits)
 	if err != nil {
 		return nil, err
 	}
 	var byInput *tensor.Tensor
 	if wantInput {
-		byInput = detach(gradients[len(gradients)-1].(*tensor.Tensor), p.x)
+		byInput = detach(planned, p.x)
 	}
 	m.gradients, m.unfinished = gradients, slices.Delete(m.unfinished, i, i+1)
 	clear(p.variables)

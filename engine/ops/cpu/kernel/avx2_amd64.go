@@ -6,14 +6,14 @@ var avx2 = instructionSet{
 	name:  "AVX2",
 	lanes: 8,
 	tiles: [][]func(*tile){
-		{edge1x1AVX2, edge1x2AVX2, tile1x2AVX2},
-		{edge2x1AVX2, edge2x2AVX2, tile2x2AVX2},
-		{edge3x1AVX2, edge3x2AVX2, tile3x2AVX2},
-		{edge4x1AVX2, edge4x2AVX2, tile4x2AVX2},
-		{edge5x1AVX2, edge5x2AVX2, tile5x2AVX2},
-		{edge6x1AVX2, edge6x2AVX2, tile6x2AVX2},
+		0: {edge1x1AVX2, edge1x2AVX2, edge1x2AVX2},
+		1: {edge2x1AVX2, edge2x2AVX2, edge2x2AVX2},
+		3: {edge4x1AVX2, edge4x2AVX2, edge4x2AVX2},
+		5: {edge6x1AVX2, edge6x2AVX2, tile6x2AVX2},
 	},
-	dots:                []func(*dotTile){dots1AVX2, dots2AVX2},
+	dots:                []func(*dotTile){0: dots1AVX2, 1: dots2AVX2},
+	gatherProducts:      gatherProductsAVX2,
+	scatterProducts:     scatterProductsAVX2,
 	add:                 addAVX2,
 	sub:                 subAVX2,
 	mul:                 mulAVX2,
@@ -75,43 +75,16 @@ func edge1x1AVX2(t *tile)
 func edge1x2AVX2(t *tile)
 
 //go:noescape
-func tile1x2AVX2(t *tile)
-
-//go:noescape
 func edge2x1AVX2(t *tile)
 
 //go:noescape
 func edge2x2AVX2(t *tile)
 
 //go:noescape
-func tile2x2AVX2(t *tile)
-
-//go:noescape
-func edge3x1AVX2(t *tile)
-
-//go:noescape
-func edge3x2AVX2(t *tile)
-
-//go:noescape
-func tile3x2AVX2(t *tile)
-
-//go:noescape
 func edge4x1AVX2(t *tile)
 
 //go:noescape
 func edge4x2AVX2(t *tile)
-
-//go:noescape
-func tile4x2AVX2(t *tile)
-
-//go:noescape
-func edge5x1AVX2(t *tile)
-
-//go:noescape
-func edge5x2AVX2(t *tile)
-
-//go:noescape
-func tile5x2AVX2(t *tile)
 
 //go:noescape
 func edge6x1AVX2(t *tile)
@@ -127,6 +100,12 @@ func dots1AVX2(t *dotTile)
 
 //go:noescape
 func dots2AVX2(t *dotTile)
+
+//go:noescape
+func gatherProductsAVX2(sums, seed, factors, x []float32, places, offsets []int32, ahead, step uintptr, floor float32)
+
+//go:noescape
+func scatterProductsAVX2(dst, factors, x []float32, places, offsets []int32, ahead, step uintptr)
 
 //go:noescape
 func addAVX2(dst, x, y []float32)

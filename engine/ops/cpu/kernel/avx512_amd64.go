@@ -6,16 +6,14 @@ var avx512 = instructionSet{
 	name:  "AVX512",
 	lanes: 16,
 	tiles: [][]func(*tile){
-		{edge1x1AVX512, edge1x2AVX512, edge1x3AVX512, tile1x3AVX512},
-		{edge2x1AVX512, edge2x2AVX512, edge2x3AVX512, tile2x3AVX512},
-		{edge3x1AVX512, edge3x2AVX512, edge3x3AVX512, tile3x3AVX512},
-		{edge4x1AVX512, edge4x2AVX512, edge4x3AVX512, tile4x3AVX512},
-		{edge5x1AVX512, edge5x2AVX512, edge5x3AVX512, tile5x3AVX512},
-		{edge6x1AVX512, edge6x2AVX512, edge6x3AVX512, tile6x3AVX512},
-		{edge7x1AVX512, edge7x2AVX512, edge7x3AVX512, tile7x3AVX512},
-		{edge8x1AVX512, edge8x2AVX512, edge8x3AVX512, tile8x3AVX512},
+		0: {edge1x1AVX512, edge1x2AVX512, edge1x3AVX512, edge1x3AVX512},
+		1: {edge2x1AVX512, edge2x2AVX512, edge2x3AVX512, edge2x3AVX512},
+		3: {edge4x1AVX512, edge4x2AVX512, edge4x3AVX512, edge4x3AVX512},
+		7: {edge8x1AVX512, edge8x2AVX512, edge8x3AVX512, tile8x3AVX512},
 	},
-	dots:                []func(*dotTile){dots1AVX512, dots2AVX512, dots3AVX512, dots4AVX512, dots5AVX512, dots6AVX512},
+	dots:                []func(*dotTile){0: dots1AVX512, 1: dots2AVX512, 3: dots4AVX512, 5: dots6AVX512},
+	gatherProducts:      gatherProductsAVX512,
+	scatterProducts:     scatterProductsAVX512,
 	add:                 addAVX512,
 	sub:                 subAVX512,
 	mul:                 mulAVX512,
@@ -80,9 +78,6 @@ func edge1x2AVX512(t *tile)
 func edge1x3AVX512(t *tile)
 
 //go:noescape
-func tile1x3AVX512(t *tile)
-
-//go:noescape
 func edge2x1AVX512(t *tile)
 
 //go:noescape
@@ -92,21 +87,6 @@ func edge2x2AVX512(t *tile)
 func edge2x3AVX512(t *tile)
 
 //go:noescape
-func tile2x3AVX512(t *tile)
-
-//go:noescape
-func edge3x1AVX512(t *tile)
-
-//go:noescape
-func edge3x2AVX512(t *tile)
-
-//go:noescape
-func edge3x3AVX512(t *tile)
-
-//go:noescape
-func tile3x3AVX512(t *tile)
-
-//go:noescape
 func edge4x1AVX512(t *tile)
 
 //go:noescape
@@ -114,45 +94,6 @@ func edge4x2AVX512(t *tile)
 
 //go:noescape
 func edge4x3AVX512(t *tile)
-
-//go:noescape
-func tile4x3AVX512(t *tile)
-
-//go:noescape
-func edge5x1AVX512(t *tile)
-
-//go:noescape
-func edge5x2AVX512(t *tile)
-
-//go:noescape
-func edge5x3AVX512(t *tile)
-
-//go:noescape
-func tile5x3AVX512(t *tile)
-
-//go:noescape
-func edge6x1AVX512(t *tile)
-
-//go:noescape
-func edge6x2AVX512(t *tile)
-
-//go:noescape
-func edge6x3AVX512(t *tile)
-
-//go:noescape
-func tile6x3AVX512(t *tile)
-
-//go:noescape
-func edge7x1AVX512(t *tile)
-
-//go:noescape
-func edge7x2AVX512(t *tile)
-
-//go:noescape
-func edge7x3AVX512(t *tile)
-
-//go:noescape
-func tile7x3AVX512(t *tile)
 
 //go:noescape
 func edge8x1AVX512(t *tile)
@@ -173,16 +114,16 @@ func dots1AVX512(t *dotTile)
 func dots2AVX512(t *dotTile)
 
 //go:noescape
-func dots3AVX512(t *dotTile)
-
-//go:noescape
 func dots4AVX512(t *dotTile)
 
 //go:noescape
-func dots5AVX512(t *dotTile)
+func dots6AVX512(t *dotTile)
 
 //go:noescape
-func dots6AVX512(t *dotTile)
+func gatherProductsAVX512(sums, seed, factors, x []float32, places, offsets []int32, ahead, step uintptr, floor float32)
+
+//go:noescape
+func scatterProductsAVX512(dst, factors, x []float32, places, offsets []int32, ahead, step uintptr)
 
 //go:noescape
 func addAVX512(dst, x, y []float32)

@@ -16,6 +16,8 @@ type Conv struct {
 	// rows has, for each weight of a filter, the view of an unfolded group that it multiplies.
 	rows rowTable
 	back backward
+	// depthwise, unless it is nil, is a better plan, which does all the work.
+	depthwise *depthwise
 }
 
 // NewConv plans a convolution whose groups each turn in channels into out.
@@ -33,7 +35,11 @@ func NewConv(axes []shape.WindowAxis, groups, in, out int) (*Conv, error) {
 			offsets = append(offsets, int32(channel*u.channelSize)+tap)
 		}
 	}
-	return &Conv{u, groups, in, out, tableOf(offsets), newBackward(u, out)}, nil
+	c := &Conv{unfolding: u, groups: groups, in: in, out: out, rows: tableOf(offsets), back: newBackward(u, out)}
+	if in == 1 && out == 1 {
+		c.depthwise = newDepthwise(axes, groups)
+	}
+	return c, nil
 }
 
 func tableOf(offsets []int32) rowTable { return newRowTable(offsets, int(slices.Max(offsets))) }
@@ -69,6 +75,11 @@ func (p pieces) at(piece int) (task, first, count int) {
 // ReLU if asked.
 func (c *Conv) Forward(threads, batch int, y, x, weights, bias []float32, relu bool) {
 	if c.outSize == 0 {
+		return
+	}
+	if d := c.depthwise; d != nil {
+		job := depthwiseJob{depthwise: d, x: x, y: y, weights: weights, bias: bias, relu: relu}
+		ForWith(threads, batch*d.bundles(), d.grain(1), job, depthwiseJob.forward)
 		return
 	}
 	job := convJob{c, newPieces(threads, batch*c.groups, c.out), y, x, weights, bias, relu}

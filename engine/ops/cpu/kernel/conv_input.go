@@ -33,6 +33,10 @@ func (c *Conv) GradInput(threads, batch int, dx, dy, weights []float32) {
 		clear(dx)
 		return
 	}
+	if d := c.depthwise; d != nil {
+		ForWith(threads, batch*d.bundles(), d.grain(1), depthwiseJob{depthwise: d, x: dx, y: dy, weights: weights}, depthwiseJob.gradInput)
+		return
+	}
 	w := newWorkspace()
 	defer w.release()
 	job := inputGradJob{c, newPieces(threads, batch*c.groups, c.in), dx, dy, c.byPhase(w, weights)}

@@ -7,6 +7,10 @@ func (c *Conv) GradWeights(threads, batch int, dWeights, dBias, dy, x []float32)
 		clear(dBias)
 		return
 	}
+	if c.depthwise != nil {
+		c.depthwise.gradWeights(threads, batch, dWeights, dBias, dy, x)
+		return
+	}
 	// The batch is cut into parts by its shape alone, each with sums of its own, so that the result
 	// is the same on any number of threads.
 	j := weightGradJob{Conv: c, batch: batch, dy: dy, x: x, withBias: dBias != nil, tiled: c.suitsTiles()}

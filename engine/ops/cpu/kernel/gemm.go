@@ -34,6 +34,10 @@ func Gemm(threads int, p Product) {
 	p.B.check(p.K, p.N)
 
 	// The method is chosen for the whole product, so that cutting it up changes no result.
+	if p.suitsTurning() {
+		p.turned(threads)
+		return
+	}
 	job := productJob{p, p.suitsDots()}
 	if p.M > p.N {
 		grain := roundUp(ProductGrain(p.N, p.K), thinRows)

@@ -71,6 +71,52 @@ func TestGemmMatchesItsDefinition(t *testing.T) {
 	})
 }
 
+func TestDenseLayerMatchesItsDefinition(t *testing.T) {
+	onEachSet(t, func(t *testing.T, r random) {
+		for _, size := range [][3]int{{32, 200, 70}, {31, 49, 130}, {64, 700, 90}, {95, 130, 100}} {
+			m, n, k := size[0], size[1], size[2]
+			p := Product{M: m, N: n, K: k, A: RowMajor(r.floats(m*k), k), B: RowMajor(r.floats(n*k), k).T(), Bias: r.floats(n), Relu: r.flip()}
+			if !p.suitsTurning() {
+				t.Fatalf("%v is not turned", size)
+			}
+			got := onAnyThreads(t, size, func(threads int) [][]float32 {
+				p.C = RowMajor(r.floats(m*n), n)
+				Gemm(threads, p)
+				return [][]float32{p.C.Data}
+			})
+			near(t, size, got[0], naiveProduct(p), 1e-5, 10)
+		}
+	})
+}
+
+// adder is a Sink that adds what it takes to its own elements.
+type adder []float32
+
+func (a adder) Reads(lo, hi int) (first, second []float32) { return a[lo:hi], nil }
+func (a adder) Take(lo int, x []float32)                   { Axpy(a[lo:lo+len(x)], x, 1) }
+
+func TestOuterStreamsWhatItExpandsTo(t *testing.T) {
+	onEachSet(t, func(t *testing.T, r random) {
+		var o Outer
+		for range 20 {
+			p := Product{M: r.between(70, 400), N: r.between(70, 400), K: r.between(1, 33)}
+			p.A, p.B, p.C = r.matrix(p.M, p.K), r.matrix(p.K, p.N), RowMajor(r.floats(p.M*p.N), p.N)
+			what, want := []int{p.M, p.N, p.K}, naiveProduct(p)
+			o.Set(p)
+			clear(p.A.Data)
+			clear(p.B.Data)
+			got := onAnyThreads(t, what, func(threads int) [][]float32 {
+				streamed, expanded := make(adder, len(want)), r.floats(len(want))
+				o.Stream(threads, streamed)
+				o.Expand(threads, expanded)
+				return [][]float32{streamed, expanded}
+			})
+			same(t, what, got[0], got[1])
+			near(t, what, got[0], want, 1e-5, 10)
+		}
+	})
+}
+
 func TestGemmKeepsNaNThroughRelu(t *testing.T) {
 	onEachSet(t, func(t *testing.T, _ random) {
 		c := make([]float32, 3)

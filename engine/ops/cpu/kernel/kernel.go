@@ -30,8 +30,8 @@ type instructionSet struct {
 	// lanes is the number of float32 in a vector, a power of two.
 	lanes int
 
-	// tiles and dots are indexed by rows-1. A row of tiles has one for each number of vectors, whose
-	// last may be partial, and then a faster one for exactly the greatest width.
+	// tiles and dots are indexed by rows-1, and exist for what [nextHeight] gives. A row of tiles has
+	// one for each number of vectors, whose last may be partial, and then one for the greatest width.
 	tiles [][]func(*tile)
 	dots  []func(*dotTile)
 
@@ -65,6 +65,9 @@ type instructionSet struct {
 	copyRows, addRows, copyEvens, addToEvens blockFunc
 	// transpose takes at most lanes rows.
 	transpose func(dst, src []float32, rows, cols, dstRow, srcRow int)
+
+	gatherProducts  func(sums, seed, factors, x []float32, places, offsets []int32, ahead, step uintptr, floor float32)
+	scatterProducts func(dst, factors, x []float32, places, offsets []int32, ahead, step uintptr)
 
 	claim            func(dx, pending, x, y []float32)
 	maxOfSquares     func(y, x []float32, rows, n, xRow int)

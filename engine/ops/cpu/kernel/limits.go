@@ -18,6 +18,10 @@ const (
 	dotLength = 1024
 	// residentSize is the most that such blocks should read again and again.
 	residentSize = 128 << 10
+	// streamedRun is the least that a [Sink] is given at a time.
+	streamedRun = 2048
+	// depthwiseBlock is how many outputs of a depthwise convolution are transposed at a time.
+	depthwiseBlock = gatherWays * 32
 	// lineFloats is the size of a cache line.
 	lineFloats = 16
 )

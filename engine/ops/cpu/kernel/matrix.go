@@ -31,16 +31,15 @@ func Copy(dst, src Matrix, rows, cols int) {
 	}
 	dst.check(rows, cols)
 	src.check(rows, cols)
-	if dst.ColStride != 1 {
-		dst, src, rows, cols = dst.T(), src.T(), cols, rows
-	}
 	switch {
 	case dst.ColStride == 1 && src.ColStride == 1:
 		active.copyRows(dst.Data, src.Data, 1, rows, cols, 0, 0, dst.RowStride, src.RowStride)
+	case dst.RowStride == 1 && src.RowStride == 1:
+		active.copyRows(dst.Data, src.Data, 1, cols, rows, 0, 0, dst.ColStride, src.ColStride)
+	case dst.RowStride == 1 && src.ColStride == 1:
+		transpose(dst.Data, src.Data, rows, cols, dst.ColStride, src.RowStride)
 	case dst.ColStride == 1 && src.RowStride == 1:
-		for j := 0; j < cols; j += active.lanes {
-			active.transpose(dst.Data[j:], src.from(0, j), min(active.lanes, cols-j), rows, dst.RowStride, src.ColStride)
-		}
+		transpose(dst.Data, src.Data, cols, rows, dst.RowStride, src.ColStride)
 	default:
 		for i := range rows {
 			to, from := dst.from(i, 0), src.from(i, 0)
@@ -48,5 +47,12 @@ func Copy(dst, src Matrix, rows, cols int) {
 				to[j*dst.ColStride] = from[j*src.ColStride]
 			}
 		}
+	}
+}
+
+// transpose turns a source of that many rows and columns.
+func transpose(dst, src []float32, rows, cols, dstRow, srcRow int) {
+	for i := 0; i < rows; i += active.lanes {
+		active.transpose(dst[i:], src[i*srcRow:], min(active.lanes, rows-i), cols, dstRow, srcRow)
 	}
 }

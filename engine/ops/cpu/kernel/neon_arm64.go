@@ -6,16 +6,14 @@ var neon = instructionSet{
 	name:  "NEON",
 	lanes: 4,
 	tiles: [][]func(*tile){
-		{edge1x1NEON, edge1x2NEON, edge1x3NEON, tile1x3NEON},
-		{edge2x1NEON, edge2x2NEON, edge2x3NEON, tile2x3NEON},
-		{edge3x1NEON, edge3x2NEON, edge3x3NEON, tile3x3NEON},
-		{edge4x1NEON, edge4x2NEON, edge4x3NEON, tile4x3NEON},
-		{edge5x1NEON, edge5x2NEON, edge5x3NEON, tile5x3NEON},
-		{edge6x1NEON, edge6x2NEON, edge6x3NEON, tile6x3NEON},
-		{edge7x1NEON, edge7x2NEON, edge7x3NEON, tile7x3NEON},
-		{edge8x1NEON, edge8x2NEON, edge8x3NEON, tile8x3NEON},
+		0: {edge1x1NEON, edge1x2NEON, edge1x3NEON, edge1x3NEON},
+		1: {edge2x1NEON, edge2x2NEON, edge2x3NEON, edge2x3NEON},
+		3: {edge4x1NEON, edge4x2NEON, edge4x3NEON, edge4x3NEON},
+		7: {edge8x1NEON, edge8x2NEON, edge8x3NEON, tile8x3NEON},
 	},
-	dots:                []func(*dotTile){dots1NEON, dots2NEON, dots3NEON, dots4NEON, dots5NEON, dots6NEON},
+	dots:                []func(*dotTile){0: dots1NEON, 1: dots2NEON, 3: dots4NEON, 5: dots6NEON},
+	gatherProducts:      gatherProductsNEON,
+	scatterProducts:     scatterProductsNEON,
 	add:                 addNEON,
 	sub:                 subNEON,
 	mul:                 mulNEON,
@@ -80,9 +78,6 @@ func edge1x2NEON(t *tile)
 func edge1x3NEON(t *tile)
 
 //go:noescape
-func tile1x3NEON(t *tile)
-
-//go:noescape
 func edge2x1NEON(t *tile)
 
 //go:noescape
@@ -92,21 +87,6 @@ func edge2x2NEON(t *tile)
 func edge2x3NEON(t *tile)
 
 //go:noescape
-func tile2x3NEON(t *tile)
-
-//go:noescape
-func edge3x1NEON(t *tile)
-
-//go:noescape
-func edge3x2NEON(t *tile)
-
-//go:noescape
-func edge3x3NEON(t *tile)
-
-//go:noescape
-func tile3x3NEON(t *tile)
-
-//go:noescape
 func edge4x1NEON(t *tile)
 
 //go:noescape
@@ -114,45 +94,6 @@ func edge4x2NEON(t *tile)
 
 //go:noescape
 func edge4x3NEON(t *tile)
-
-//go:noescape
-func tile4x3NEON(t *tile)
-
-//go:noescape
-func edge5x1NEON(t *tile)
-
-//go:noescape
-func edge5x2NEON(t *tile)
-
-//go:noescape
-func edge5x3NEON(t *tile)
-
-//go:noescape
-func tile5x3NEON(t *tile)
-
-//go:noescape
-func edge6x1NEON(t *tile)
-
-//go:noescape
-func edge6x2NEON(t *tile)
-
-//go:noescape
-func edge6x3NEON(t *tile)
-
-//go:noescape
-func tile6x3NEON(t *tile)
-
-//go:noescape
-func edge7x1NEON(t *tile)
-
-//go:noescape
-func edge7x2NEON(t *tile)
-
-//go:noescape
-func edge7x3NEON(t *tile)
-
-//go:noescape
-func tile7x3NEON(t *tile)
 
 //go:noescape
 func edge8x1NEON(t *tile)
@@ -173,16 +114,16 @@ func dots1NEON(t *dotTile)
 func dots2NEON(t *dotTile)
 
 //go:noescape
-func dots3NEON(t *dotTile)
-
-//go:noescape
 func dots4NEON(t *dotTile)
 
 //go:noescape
-func dots5NEON(t *dotTile)
+func dots6NEON(t *dotTile)
 
 //go:noescape
-func dots6NEON(t *dotTile)
+func gatherProductsNEON(sums, seed, factors, x []float32, places, offsets []int32, ahead, step uintptr, floor float32)
+
+//go:noescape
+func scatterProductsNEON(dst, factors, x []float32, places, offsets []int32, ahead, step uintptr)
 
 //go:noescape
 func addNEON(dst, x, y []float32)

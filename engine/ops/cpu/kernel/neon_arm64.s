@@ -88,99 +88,113 @@ TEXT ·edge1x1NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $0, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l6
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l9
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
+	MOVD tile_seed(R0), R7
+	CBZ R7, l13
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l16
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l13
-	FMOVQ (R4), F0
-l13:
-	TBZ $1, R2, l14
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l15
-	VLD1 (R4), V0.S[2]
-	B l15
-l14:
-	TBZ $0, R2, l15
-	FMOVS (R4), F0
-l15:
-	ADD R3, R1
-	B l8
-l9:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-l8:
-l6:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R3
-	LSL $2, R3
-	MOVD tile_b(R0), R4
-	MOVD tile_offsets(R0), R5
-	MOVD tile_offsets+8(R0), R6
-	LSL $2, R6
-	ADD R5, R6
-	MOVD tile_ahead(R0), R7
-	MOVD tile_aheadStep(R0), R8
-	B l27
-l26:
-	PRFM (R7), PLDL2KEEP
+	MOVD $(R7), R9
+	TBZ $2, R2, l20
+	FMOVQ (R9), F0
+l20:
+	TBZ $1, R2, l21
+	FMOVD.P 8(R9), F0
+	TBZ $0, R2, l22
+	VLD1 (R9), V0.S[2]
+	B l22
+l21:
+	TBZ $0, R2, l22
+	FMOVS (R9), F0
+l22:
 	ADD R8, R7
-	MOVW (R5), R9
-	ADD R9<<2, R4, R10
+	B l15
+l16:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	ADD R8, R7
+l15:
+l13:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R8
+	LSL $2, R8
+	MOVD tile_offsets(R0), R9
+	MOVD tile_offsets+8(R0), R10
+	LSL $2, R10
+	ADD R9, R10
+	B l31
+l30:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R9), R11
+	ADD R11<<2, R1, R12
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R10), R9
-	TBZ $2, R2, l32
-	FMOVQ (R9), F1
-l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l34
-	VLD1 (R9), V1.S[2]
-	B l34
-l33:
-	TBZ $0, R2, l34
-	FMOVS (R9), F1
-l34:
-	VLD1R (R1), [V2.S4]
+	MOVD $(R12), R11
+	TBZ $2, R2, l36
+	FMOVQ (R11), F1
+l36:
+	TBZ $1, R2, l37
+	FMOVD.P 8(R11), F1
+	TBZ $0, R2, l38
+	VLD1 (R11), V1.S[2]
+	B l38
+l37:
+	TBZ $0, R2, l38
+	FMOVS (R11), F1
+l38:
+	VLD1R (R7), [V2.S4]
 	VFMLA V1.S4, V2.S4, V0.S4
-	ADD R3, R1
-	ADD $4, R5
-l27:
-	CMP R6, R5
-	BLT l26
-	MOVD tile_relu(R0), R1
-	CBZ R1, l37
+	ADD R8, R7
+	ADD $4, R9
+l31:
+	CMP R10, R9
+	BLT l30
+	MOVD tile_relu(R0), R7
+	CBZ R7, l41
 	VEOR V1.B16, V1.B16, V1.B16
 	FMAX_4S(0, 1, 0)
-l37:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l42
-	FMOVQ F0, (R0)
-l42:
-	TBZ $1, R2, l43
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l44
-	VST1 V0.S[2], (R0)
-	B l44
-l43:
-	TBZ $0, R2, l44
-	FMOVS F0, (R0)
-l44:
-	ADD R3, R1
+l41:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	MOVD $(R7), R9
+	TBZ $2, R2, l46
+	FMOVQ F0, (R9)
+l46:
+	TBZ $1, R2, l47
+	FMOVD.P F0, 8(R9)
+	TBZ $0, R2, l48
+	VST1 V0.S[2], (R9)
+	B l48
+l47:
+	TBZ $0, R2, l48
+	FMOVS F0, (R9)
+l48:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge1x2NEON(t *tile)
@@ -189,63 +203,821 @@ TEXT ·edge1x2NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $4, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l7
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l10
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
+	MOVD tile_seed(R0), R7
+	CBZ R7, l14
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l17
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l14
-	FMOVQ (R4), F1
-l14:
-	TBZ $1, R2, l15
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l16
-	VLD1 (R4), V1.S[2]
-	B l16
-l15:
-	TBZ $0, R2, l16
-	FMOVS (R4), F1
-l16:
-	ADD R3, R1
-	B l9
-l10:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-l9:
-l7:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R3
-	LSL $2, R3
-	MOVD tile_b(R0), R4
-	MOVD tile_offsets(R0), R5
-	MOVD tile_offsets+8(R0), R6
-	LSL $2, R6
-	ADD R5, R6
-	MOVD tile_ahead(R0), R7
-	MOVD tile_aheadStep(R0), R8
-	B l28
-l27:
-	PRFM (R7), PLDL2KEEP
+	MOVD $16(R7), R9
+	TBZ $2, R2, l21
+	FMOVQ (R9), F1
+l21:
+	TBZ $1, R2, l22
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l23
+	VLD1 (R9), V1.S[2]
+	B l23
+l22:
+	TBZ $0, R2, l23
+	FMOVS (R9), F1
+l23:
 	ADD R8, R7
-	MOVW (R5), R9
-	ADD R9<<2, R4, R10
-	FMOVQ (R10), F2
-	ADD R9<<2, R4, R10
+	B l16
+l17:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+l16:
+l14:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R8
+	LSL $2, R8
+	MOVD tile_offsets(R0), R9
+	MOVD tile_offsets+8(R0), R10
+	LSL $2, R10
+	ADD R9, R10
+	B l32
+l31:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R9), R11
+	ADD R11<<2, R1, R12
+	FMOVQ (R12), F2
+	ADD R11<<2, R1, R12
 	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R10), R9
+	MOVD $16(R12), R11
+	TBZ $2, R2, l39
+	FMOVQ (R11), F3
+l39:
+	TBZ $1, R2, l40
+	FMOVD.P 8(R11), F3
+	TBZ $0, R2, l41
+	VLD1 (R11), V3.S[2]
+	B l41
+l40:
+	TBZ $0, R2, l41
+	FMOVS (R11), F3
+l41:
+	VLD1R (R7), [V4.S4]
+	VFMLA V2.S4, V4.S4, V0.S4
+	VFMLA V3.S4, V4.S4, V1.S4
+	ADD R8, R7
+	ADD $4, R9
+l32:
+	CMP R10, R9
+	BLT l31
+	MOVD tile_relu(R0), R7
+	CBZ R7, l44
+	VEOR V2.B16, V2.B16, V2.B16
+	FMAX_4S(0, 2, 0)
+	FMAX_4S(1, 2, 1)
+l44:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	MOVD $16(R7), R9
+	TBZ $2, R2, l49
+	FMOVQ F1, (R9)
+l49:
+	TBZ $1, R2, l50
+	FMOVD.P F1, 8(R9)
+	TBZ $0, R2, l51
+	VST1 V1.S[2], (R9)
+	B l51
+l50:
+	TBZ $0, R2, l51
+	FMOVS F1, (R9)
+l51:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $32, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
+	RET
+
+// func edge1x3NEON(t *tile)
+TEXT ·edge1x3NEON(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_cols(R0), R1
+	SUB $8, R1
+	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD tile_seed(R0), R7
+	CBZ R7, l15
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l18
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
+	FMOVQ 16(R7), F1
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l22
+	FMOVQ (R9), F2
+l22:
+	TBZ $1, R2, l23
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l24
+	VLD1 (R9), V2.S[2]
+	B l24
+l23:
+	TBZ $0, R2, l24
+	FMOVS (R9), F2
+l24:
+	ADD R8, R7
+	B l17
+l18:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+l17:
+l15:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R8
+	LSL $2, R8
+	MOVD tile_offsets(R0), R9
+	MOVD tile_offsets+8(R0), R10
+	LSL $2, R10
+	ADD R9, R10
+	B l33
+l32:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R9), R11
+	ADD R11<<2, R1, R12
+	FMOVQ (R12), F3
+	ADD R11<<2, R1, R12
+	FMOVQ 16(R12), F4
+	ADD R11<<2, R1, R12
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $32(R12), R11
+	TBZ $2, R2, l42
+	FMOVQ (R11), F5
+l42:
+	TBZ $1, R2, l43
+	FMOVD.P 8(R11), F5
+	TBZ $0, R2, l44
+	VLD1 (R11), V5.S[2]
+	B l44
+l43:
+	TBZ $0, R2, l44
+	FMOVS (R11), F5
+l44:
+	VLD1R (R7), [V6.S4]
+	VFMLA V3.S4, V6.S4, V0.S4
+	VFMLA V4.S4, V6.S4, V1.S4
+	VFMLA V5.S4, V6.S4, V2.S4
+	ADD R8, R7
+	ADD $4, R9
+l33:
+	CMP R10, R9
+	BLT l32
+	MOVD tile_relu(R0), R7
+	CBZ R7, l47
+	VEOR V3.B16, V3.B16, V3.B16
+	FMAX_4S(0, 3, 0)
+	FMAX_4S(1, 3, 1)
+	FMAX_4S(2, 3, 2)
+l47:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	FMOVQ F1, 16(R7)
+	MOVD $32(R7), R9
+	TBZ $2, R2, l52
+	FMOVQ F2, (R9)
+l52:
+	TBZ $1, R2, l53
+	FMOVD.P F2, 8(R9)
+	TBZ $0, R2, l54
+	VST1 V2.S[2], (R9)
+	B l54
+l53:
+	TBZ $0, R2, l54
+	FMOVS F2, (R9)
+l54:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $48, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
+	RET
+
+// func edge2x1NEON(t *tile)
+TEXT ·edge2x1NEON(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_cols(R0), R1
+	SUB $0, R1
+	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD tile_seed(R0), R7
+	CBZ R7, l14
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l17
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l21
+	FMOVQ (R9), F0
+l21:
+	TBZ $1, R2, l22
+	FMOVD.P 8(R9), F0
+	TBZ $0, R2, l23
+	VLD1 (R9), V0.S[2]
+	B l23
+l22:
+	TBZ $0, R2, l23
+	FMOVS (R9), F0
+l23:
+	ADD R8, R7
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l25
+	FMOVQ (R9), F1
+l25:
+	TBZ $1, R2, l26
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l27
+	VLD1 (R9), V1.S[2]
+	B l27
+l26:
+	TBZ $0, R2, l27
+	FMOVS (R9), F1
+l27:
+	ADD R8, R7
+	B l16
+l17:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	ADD R8, R7
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+l16:
+l14:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R9
+	LSL $2, R9
+	MOVD tile_offsets(R0), R10
+	MOVD tile_offsets+8(R0), R11
+	LSL $2, R11
+	ADD R10, R11
+	B l36
+l35:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R10), R12
+	ADD R12<<2, R1, R13
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $(R13), R12
+	TBZ $2, R2, l41
+	FMOVQ (R12), F2
+l41:
+	TBZ $1, R2, l42
+	FMOVD.P 8(R12), F2
+	TBZ $0, R2, l43
+	VLD1 (R12), V2.S[2]
+	B l43
+l42:
+	TBZ $0, R2, l43
+	FMOVS (R12), F2
+l43:
+	VLD1R (R7), [V3.S4]
+	VFMLA V2.S4, V3.S4, V0.S4
+	ADD R8<<0, R7, R12
+	VLD1R (R12), [V3.S4]
+	VFMLA V2.S4, V3.S4, V1.S4
+	ADD R9, R7
+	ADD $4, R10
+l36:
+	CMP R11, R10
+	BLT l35
+	MOVD tile_relu(R0), R7
+	CBZ R7, l48
+	VEOR V2.B16, V2.B16, V2.B16
+	FMAX_4S(0, 2, 0)
+	FMAX_4S(1, 2, 1)
+l48:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	MOVD $(R7), R9
+	TBZ $2, R2, l53
+	FMOVQ F0, (R9)
+l53:
+	TBZ $1, R2, l54
+	FMOVD.P F0, 8(R9)
+	TBZ $0, R2, l55
+	VST1 V0.S[2], (R9)
+	B l55
+l54:
+	TBZ $0, R2, l55
+	FMOVS F0, (R9)
+l55:
+	ADD R8, R7
+	MOVD $(R7), R9
+	TBZ $2, R2, l57
+	FMOVQ F1, (R9)
+l57:
+	TBZ $1, R2, l58
+	FMOVD.P F1, 8(R9)
+	TBZ $0, R2, l59
+	VST1 V1.S[2], (R9)
+	B l59
+l58:
+	TBZ $0, R2, l59
+	FMOVS F1, (R9)
+l59:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
+	RET
+
+// func edge2x2NEON(t *tile)
+TEXT ·edge2x2NEON(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_cols(R0), R1
+	SUB $4, R1
+	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD tile_seed(R0), R7
+	CBZ R7, l16
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l19
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l23
+	FMOVQ (R9), F1
+l23:
+	TBZ $1, R2, l24
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l25
+	VLD1 (R9), V1.S[2]
+	B l25
+l24:
+	TBZ $0, R2, l25
+	FMOVS (R9), F1
+l25:
+	ADD R8, R7
+	FMOVQ (R7), F2
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l27
+	FMOVQ (R9), F3
+l27:
+	TBZ $1, R2, l28
+	FMOVD.P 8(R9), F3
+	TBZ $0, R2, l29
+	VLD1 (R9), V3.S[2]
+	B l29
+l28:
+	TBZ $0, R2, l29
+	FMOVS (R9), F3
+l29:
+	ADD R8, R7
+	B l18
+l19:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+	VLD1R (R7), [V2.S4]
+	VLD1R (R7), [V3.S4]
+	ADD R8, R7
+l18:
+l16:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R9
+	LSL $2, R9
+	MOVD tile_offsets(R0), R10
+	MOVD tile_offsets+8(R0), R11
+	LSL $2, R11
+	ADD R10, R11
+	B l38
+l37:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R10), R12
+	ADD R12<<2, R1, R13
+	FMOVQ (R13), F4
+	ADD R12<<2, R1, R13
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $16(R13), R12
+	TBZ $2, R2, l45
+	FMOVQ (R12), F5
+l45:
+	TBZ $1, R2, l46
+	FMOVD.P 8(R12), F5
+	TBZ $0, R2, l47
+	VLD1 (R12), V5.S[2]
+	B l47
+l46:
+	TBZ $0, R2, l47
+	FMOVS (R12), F5
+l47:
+	VLD1R (R7), [V6.S4]
+	VFMLA V4.S4, V6.S4, V0.S4
+	VFMLA V5.S4, V6.S4, V1.S4
+	ADD R8<<0, R7, R12
+	VLD1R (R12), [V6.S4]
+	VFMLA V4.S4, V6.S4, V2.S4
+	VFMLA V5.S4, V6.S4, V3.S4
+	ADD R9, R7
+	ADD $4, R10
+l38:
+	CMP R11, R10
+	BLT l37
+	MOVD tile_relu(R0), R7
+	CBZ R7, l52
+	VEOR V4.B16, V4.B16, V4.B16
+	FMAX_4S(0, 4, 0)
+	FMAX_4S(1, 4, 1)
+	FMAX_4S(2, 4, 2)
+	FMAX_4S(3, 4, 3)
+l52:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	MOVD $16(R7), R9
+	TBZ $2, R2, l57
+	FMOVQ F1, (R9)
+l57:
+	TBZ $1, R2, l58
+	FMOVD.P F1, 8(R9)
+	TBZ $0, R2, l59
+	VST1 V1.S[2], (R9)
+	B l59
+l58:
+	TBZ $0, R2, l59
+	FMOVS F1, (R9)
+l59:
+	ADD R8, R7
+	FMOVQ F2, (R7)
+	MOVD $16(R7), R9
+	TBZ $2, R2, l61
+	FMOVQ F3, (R9)
+l61:
+	TBZ $1, R2, l62
+	FMOVD.P F3, 8(R9)
+	TBZ $0, R2, l63
+	VST1 V3.S[2], (R9)
+	B l63
+l62:
+	TBZ $0, R2, l63
+	FMOVS F3, (R9)
+l63:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $32, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
+	RET
+
+// func edge2x3NEON(t *tile)
+TEXT ·edge2x3NEON(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_cols(R0), R1
+	SUB $8, R1
+	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD tile_seed(R0), R7
+	CBZ R7, l18
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l21
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
+	FMOVQ 16(R7), F1
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l25
+	FMOVQ (R9), F2
+l25:
+	TBZ $1, R2, l26
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l27
+	VLD1 (R9), V2.S[2]
+	B l27
+l26:
+	TBZ $0, R2, l27
+	FMOVS (R9), F2
+l27:
+	ADD R8, R7
+	FMOVQ (R7), F3
+	FMOVQ 16(R7), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l29
+	FMOVQ (R9), F5
+l29:
+	TBZ $1, R2, l30
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l31
+	VLD1 (R9), V5.S[2]
+	B l31
+l30:
+	TBZ $0, R2, l31
+	FMOVS (R9), F5
+l31:
+	ADD R8, R7
+	B l20
+l21:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+	VLD1R (R7), [V3.S4]
+	VLD1R (R7), [V4.S4]
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+l20:
+l18:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD tile_aCol(R0), R9
+	LSL $2, R9
+	MOVD tile_offsets(R0), R10
+	MOVD tile_offsets+8(R0), R11
+	LSL $2, R11
+	ADD R10, R11
+	B l40
+l39:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R10), R12
+	ADD R12<<2, R1, R13
+	FMOVQ (R13), F6
+	ADD R12<<2, R1, R13
+	FMOVQ 16(R13), F7
+	ADD R12<<2, R1, R13
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD $32(R13), R12
+	TBZ $2, R2, l49
+	FMOVQ (R12), F8
+l49:
+	TBZ $1, R2, l50
+	FMOVD.P 8(R12), F8
+	TBZ $0, R2, l51
+	VLD1 (R12), V8.S[2]
+	B l51
+l50:
+	TBZ $0, R2, l51
+	FMOVS (R12), F8
+l51:
+	VLD1R (R7), [V9.S4]
+	VFMLA V6.S4, V9.S4, V0.S4
+	VFMLA V7.S4, V9.S4, V1.S4
+	VFMLA V8.S4, V9.S4, V2.S4
+	ADD R8<<0, R7, R12
+	VLD1R (R12), [V9.S4]
+	VFMLA V6.S4, V9.S4, V3.S4
+	VFMLA V7.S4, V9.S4, V4.S4
+	VFMLA V8.S4, V9.S4, V5.S4
+	ADD R9, R7
+	ADD $4, R10
+l40:
+	CMP R11, R10
+	BLT l39
+	MOVD tile_relu(R0), R7
+	CBZ R7, l56
+	VEOR V6.B16, V6.B16, V6.B16
+	FMAX_4S(0, 6, 0)
+	FMAX_4S(1, 6, 1)
+	FMAX_4S(2, 6, 2)
+	FMAX_4S(3, 6, 3)
+	FMAX_4S(4, 6, 4)
+	FMAX_4S(5, 6, 5)
+l56:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	FMOVQ F1, 16(R7)
+	MOVD $32(R7), R9
+	TBZ $2, R2, l61
+	FMOVQ F2, (R9)
+l61:
+	TBZ $1, R2, l62
+	FMOVD.P F2, 8(R9)
+	TBZ $0, R2, l63
+	VST1 V2.S[2], (R9)
+	B l63
+l62:
+	TBZ $0, R2, l63
+	FMOVS F2, (R9)
+l63:
+	ADD R8, R7
+	FMOVQ F3, (R7)
+	FMOVQ F4, 16(R7)
+	MOVD $32(R7), R9
+	TBZ $2, R2, l65
+	FMOVQ F5, (R9)
+l65:
+	TBZ $1, R2, l66
+	FMOVD.P F5, 8(R9)
+	TBZ $0, R2, l67
+	VST1 V5.S[2], (R9)
+	B l67
+l66:
+	TBZ $0, R2, l67
+	FMOVS F5, (R9)
+l67:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $48, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
+	RET
+
+// func edge4x1NEON(t *tile)
+TEXT ·edge4x1NEON(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_cols(R0), R1
+	SUB $0, R1
+	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD tile_seed(R0), R7
+	CBZ R7, l16
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l19
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l23
+	FMOVQ (R9), F0
+l23:
+	TBZ $1, R2, l24
+	FMOVD.P 8(R9), F0
+	TBZ $0, R2, l25
+	VLD1 (R9), V0.S[2]
+	B l25
+l24:
+	TBZ $0, R2, l25
+	FMOVS (R9), F0
+l25:
+	ADD R8, R7
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l27
+	FMOVQ (R9), F1
+l27:
+	TBZ $1, R2, l28
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l29
+	VLD1 (R9), V1.S[2]
+	B l29
+l28:
+	TBZ $0, R2, l29
+	FMOVS (R9), F1
+l29:
+	ADD R8, R7
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l31
+	FMOVQ (R9), F2
+l31:
+	TBZ $1, R2, l32
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l33
+	VLD1 (R9), V2.S[2]
+	B l33
+l32:
+	TBZ $0, R2, l33
+	FMOVS (R9), F2
+l33:
+	ADD R8, R7
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD $(R7), R9
 	TBZ $2, R2, l35
 	FMOVQ (R9), F3
 l35:
@@ -258,1697 +1030,147 @@ l36:
 	TBZ $0, R2, l37
 	FMOVS (R9), F3
 l37:
-	VLD1R (R1), [V4.S4]
-	VFMLA V2.S4, V4.S4, V0.S4
-	VFMLA V3.S4, V4.S4, V1.S4
-	ADD R3, R1
-	ADD $4, R5
-l28:
-	CMP R6, R5
-	BLT l27
-	MOVD tile_relu(R0), R1
-	CBZ R1, l40
-	VEOR V2.B16, V2.B16, V2.B16
-	FMAX_4S(0, 2, 0)
-	FMAX_4S(1, 2, 1)
-l40:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l45
-	FMOVQ F1, (R0)
-l45:
-	TBZ $1, R2, l46
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l47
-	VST1 V1.S[2], (R0)
-	B l47
-l46:
-	TBZ $0, R2, l47
-	FMOVS F1, (R0)
-l47:
-	ADD R3, R1
-	RET
-
-// func edge1x3NEON(t *tile)
-TEXT ·edge1x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l8
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l11
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l15
-	FMOVQ (R4), F2
-l15:
-	TBZ $1, R2, l16
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l17
-	VLD1 (R4), V2.S[2]
-	B l17
-l16:
-	TBZ $0, R2, l17
-	FMOVS (R4), F2
-l17:
-	ADD R3, R1
-	B l10
-l11:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-l10:
-l8:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R3
-	LSL $2, R3
-	MOVD tile_b(R0), R4
-	MOVD tile_offsets(R0), R5
-	MOVD tile_offsets+8(R0), R6
-	LSL $2, R6
-	ADD R5, R6
-	MOVD tile_ahead(R0), R7
-	MOVD tile_aheadStep(R0), R8
-	B l29
-l28:
-	PRFM (R7), PLDL2KEEP
 	ADD R8, R7
-	MOVW (R5), R9
-	ADD R9<<2, R4, R10
-	FMOVQ (R10), F3
-	ADD R9<<2, R4, R10
-	FMOVQ 16(R10), F4
-	ADD R9<<2, R4, R10
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R10), R9
-	TBZ $2, R2, l38
-	FMOVQ (R9), F5
-l38:
-	TBZ $1, R2, l39
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l40
-	VLD1 (R9), V5.S[2]
-	B l40
-l39:
-	TBZ $0, R2, l40
-	FMOVS (R9), F5
-l40:
-	VLD1R (R1), [V6.S4]
-	VFMLA V3.S4, V6.S4, V0.S4
-	VFMLA V4.S4, V6.S4, V1.S4
-	VFMLA V5.S4, V6.S4, V2.S4
-	ADD R3, R1
-	ADD $4, R5
-l29:
-	CMP R6, R5
-	BLT l28
-	MOVD tile_relu(R0), R1
-	CBZ R1, l43
-	VEOR V3.B16, V3.B16, V3.B16
-	FMAX_4S(0, 3, 0)
-	FMAX_4S(1, 3, 1)
-	FMAX_4S(2, 3, 2)
-l43:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l48
-	FMOVQ F2, (R0)
-l48:
-	TBZ $1, R2, l49
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l50
-	VST1 V2.S[2], (R0)
-	B l50
-l49:
-	TBZ $0, R2, l50
-	FMOVS F2, (R0)
-l50:
-	ADD R3, R1
-	RET
-
-// func tile1x3NEON(t *tile)
-TEXT ·tile1x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l6
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l9
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	B l8
-l9:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-l8:
-l6:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD tile_aCol(R0), R2
-	LSL $2, R2
-	MOVD tile_b(R0), R3
-	MOVD tile_offsets(R0), R4
-	MOVD tile_offsets+8(R0), R5
-	LSL $2, R5
-	ADD R4, R5
-	MOVD tile_ahead(R0), R6
-	MOVD tile_aheadStep(R0), R7
-	B l23
-l22:
-	PRFM (R6), PLDL2KEEP
-	ADD R7, R6
-	MOVW (R4), R8
-	ADD R8<<2, R3, R9
-	FMOVQ (R9), F3
-	ADD R8<<2, R3, R9
-	FMOVQ 16(R9), F4
-	ADD R8<<2, R3, R9
-	FMOVQ 32(R9), F5
-	VLD1R (R1), [V6.S4]
-	VFMLA V3.S4, V6.S4, V0.S4
-	VFMLA V4.S4, V6.S4, V1.S4
-	VFMLA V5.S4, V6.S4, V2.S4
-	ADD R2, R1
-	ADD $4, R4
-l23:
-	CMP R5, R4
-	BLT l22
-	MOVD tile_relu(R0), R1
-	CBZ R1, l33
-	VEOR V3.B16, V3.B16, V3.B16
-	FMAX_4S(0, 3, 0)
-	FMAX_4S(1, 3, 1)
-	FMAX_4S(2, 3, 2)
-l33:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge2x1NEON(t *tile)
-TEXT ·edge2x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l7
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l10
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l14
-	FMOVQ (R4), F0
-l14:
-	TBZ $1, R2, l15
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l16
-	VLD1 (R4), V0.S[2]
-	B l16
-l15:
-	TBZ $0, R2, l16
-	FMOVS (R4), F0
-l16:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l18
-	FMOVQ (R4), F1
-l18:
-	TBZ $1, R2, l19
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l20
-	VLD1 (R4), V1.S[2]
-	B l20
-l19:
-	TBZ $0, R2, l20
-	FMOVS (R4), F1
-l20:
-	ADD R3, R1
-	B l9
-l10:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-l9:
-l7:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l32
-l31:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R11), R10
-	TBZ $2, R2, l37
-	FMOVQ (R10), F2
-l37:
-	TBZ $1, R2, l38
-	FMOVD.P 8(R10), F2
-	TBZ $0, R2, l39
-	VLD1 (R10), V2.S[2]
-	B l39
-l38:
-	TBZ $0, R2, l39
-	FMOVS (R10), F2
-l39:
-	VLD1R (R1), [V3.S4]
-	VFMLA V2.S4, V3.S4, V0.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V3.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	ADD R4, R1
-	ADD $4, R6
-l32:
-	CMP R7, R6
-	BLT l31
-	MOVD tile_relu(R0), R1
-	CBZ R1, l44
-	VEOR V2.B16, V2.B16, V2.B16
-	FMAX_4S(0, 2, 0)
-	FMAX_4S(1, 2, 1)
-l44:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l49
-	FMOVQ F0, (R0)
-l49:
-	TBZ $1, R2, l50
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l51
-	VST1 V0.S[2], (R0)
-	B l51
-l50:
-	TBZ $0, R2, l51
-	FMOVS F0, (R0)
-l51:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l53
-	FMOVQ F1, (R0)
-l53:
-	TBZ $1, R2, l54
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l55
-	VST1 V1.S[2], (R0)
-	B l55
-l54:
-	TBZ $0, R2, l55
-	FMOVS F1, (R0)
-l55:
-	ADD R3, R1
-	RET
-
-// func edge2x2NEON(t *tile)
-TEXT ·edge2x2NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $4, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l9
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l12
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l16
-	FMOVQ (R4), F1
-l16:
-	TBZ $1, R2, l17
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l18
-	VLD1 (R4), V1.S[2]
 	B l18
-l17:
-	TBZ $0, R2, l18
-	FMOVS (R4), F1
-l18:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l20
-	FMOVQ (R4), F3
-l20:
-	TBZ $1, R2, l21
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l22
-	VLD1 (R4), V3.S[2]
-	B l22
-l21:
-	TBZ $0, R2, l22
-	FMOVS (R4), F3
-l22:
-	ADD R3, R1
-	B l11
-l12:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-l11:
-l9:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l34
-l33:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F4
-	ADD R10<<2, R5, R11
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R11), R10
-	TBZ $2, R2, l41
-	FMOVQ (R10), F5
-l41:
-	TBZ $1, R2, l42
-	FMOVD.P 8(R10), F5
-	TBZ $0, R2, l43
-	VLD1 (R10), V5.S[2]
-	B l43
-l42:
-	TBZ $0, R2, l43
-	FMOVS (R10), F5
-l43:
-	VLD1R (R1), [V6.S4]
-	VFMLA V4.S4, V6.S4, V0.S4
-	VFMLA V5.S4, V6.S4, V1.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V6.S4]
-	VFMLA V4.S4, V6.S4, V2.S4
-	VFMLA V5.S4, V6.S4, V3.S4
-	ADD R4, R1
-	ADD $4, R6
-l34:
-	CMP R7, R6
-	BLT l33
-	MOVD tile_relu(R0), R1
-	CBZ R1, l48
-	VEOR V4.B16, V4.B16, V4.B16
-	FMAX_4S(0, 4, 0)
-	FMAX_4S(1, 4, 1)
-	FMAX_4S(2, 4, 2)
-	FMAX_4S(3, 4, 3)
-l48:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l53
-	FMOVQ F1, (R0)
-l53:
-	TBZ $1, R2, l54
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l55
-	VST1 V1.S[2], (R0)
-	B l55
-l54:
-	TBZ $0, R2, l55
-	FMOVS F1, (R0)
-l55:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l57
-	FMOVQ F3, (R0)
-l57:
-	TBZ $1, R2, l58
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l59
-	VST1 V3.S[2], (R0)
-	B l59
-l58:
-	TBZ $0, R2, l59
-	FMOVS F3, (R0)
-l59:
-	ADD R3, R1
-	RET
-
-// func edge2x3NEON(t *tile)
-TEXT ·edge2x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l11
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l14
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l18
-	FMOVQ (R4), F2
-l18:
-	TBZ $1, R2, l19
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l20
-	VLD1 (R4), V2.S[2]
-	B l20
 l19:
-	TBZ $0, R2, l20
-	FMOVS (R4), F2
-l20:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l22
-	FMOVQ (R4), F5
-l22:
-	TBZ $1, R2, l23
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l24
-	VLD1 (R4), V5.S[2]
-	B l24
-l23:
-	TBZ $0, R2, l24
-	FMOVS (R4), F5
-l24:
-	ADD R3, R1
-	B l13
-l14:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-l13:
-l11:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l36
-l35:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F6
-	ADD R10<<2, R5, R11
-	FMOVQ 16(R11), F7
-	ADD R10<<2, R5, R11
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R11), R10
-	TBZ $2, R2, l45
-	FMOVQ (R10), F8
-l45:
-	TBZ $1, R2, l46
-	FMOVD.P 8(R10), F8
-	TBZ $0, R2, l47
-	VLD1 (R10), V8.S[2]
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	ADD R8, R7
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+	VLD1R (R7), [V3.S4]
+	ADD R8, R7
+l18:
+l16:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
+	ADD R8, R9
+	ADD R8, R9
+	ADD R8, R9
+	MOVD tile_aCol(R0), R10
+	LSL $2, R10
+	MOVD tile_offsets(R0), R11
+	MOVD tile_offsets+8(R0), R12
+	LSL $2, R12
+	ADD R11, R12
 	B l47
 l46:
-	TBZ $0, R2, l47
-	FMOVS (R10), F8
-l47:
-	VLD1R (R1), [V9.S4]
-	VFMLA V6.S4, V9.S4, V0.S4
-	VFMLA V7.S4, V9.S4, V1.S4
-	VFMLA V8.S4, V9.S4, V2.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V9.S4]
-	VFMLA V6.S4, V9.S4, V3.S4
-	VFMLA V7.S4, V9.S4, V4.S4
-	VFMLA V8.S4, V9.S4, V5.S4
-	ADD R4, R1
-	ADD $4, R6
-l36:
-	CMP R7, R6
-	BLT l35
-	MOVD tile_relu(R0), R1
-	CBZ R1, l52
-	VEOR V6.B16, V6.B16, V6.B16
-	FMAX_4S(0, 6, 0)
-	FMAX_4S(1, 6, 1)
-	FMAX_4S(2, 6, 2)
-	FMAX_4S(3, 6, 3)
-	FMAX_4S(4, 6, 4)
-	FMAX_4S(5, 6, 5)
-l52:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l57
-	FMOVQ F2, (R0)
-l57:
-	TBZ $1, R2, l58
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l59
-	VST1 V2.S[2], (R0)
-	B l59
-l58:
-	TBZ $0, R2, l59
-	FMOVS F2, (R0)
-l59:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l61
-	FMOVQ F5, (R0)
-l61:
-	TBZ $1, R2, l62
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l63
-	VST1 V5.S[2], (R0)
-	B l63
-l62:
-	TBZ $0, R2, l63
-	FMOVS F5, (R0)
-l63:
-	ADD R3, R1
-	RET
-
-// func tile2x3NEON(t *tile)
-TEXT ·tile2x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R11), R13
+	ADD R13<<2, R1, R14
 	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l9
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l12
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	B l11
-l12:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-l11:
-l9:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD tile_aCol(R0), R3
-	LSL $2, R3
-	MOVD tile_b(R0), R4
-	MOVD tile_offsets(R0), R5
-	MOVD tile_offsets+8(R0), R6
-	LSL $2, R6
-	ADD R5, R6
-	MOVD tile_ahead(R0), R7
-	MOVD tile_aheadStep(R0), R8
-	B l26
-l25:
-	PRFM (R7), PLDL2KEEP
-	ADD R8, R7
-	MOVW (R5), R9
-	ADD R9<<2, R4, R10
-	FMOVQ (R10), F6
-	ADD R9<<2, R4, R10
-	FMOVQ 16(R10), F7
-	ADD R9<<2, R4, R10
-	FMOVQ 32(R10), F8
-	VLD1R (R1), [V9.S4]
-	VFMLA V6.S4, V9.S4, V0.S4
-	VFMLA V7.S4, V9.S4, V1.S4
-	VFMLA V8.S4, V9.S4, V2.S4
-	ADD R2<<0, R1, R9
-	VLD1R (R9), [V9.S4]
-	VFMLA V6.S4, V9.S4, V3.S4
-	VFMLA V7.S4, V9.S4, V4.S4
-	VFMLA V8.S4, V9.S4, V5.S4
-	ADD R3, R1
-	ADD $4, R5
-l26:
-	CMP R6, R5
-	BLT l25
-	MOVD tile_relu(R0), R1
-	CBZ R1, l38
-	VEOR V6.B16, V6.B16, V6.B16
-	FMAX_4S(0, 6, 0)
-	FMAX_4S(1, 6, 1)
-	FMAX_4S(2, 6, 2)
-	FMAX_4S(3, 6, 3)
-	FMAX_4S(4, 6, 4)
-	FMAX_4S(5, 6, 5)
-l38:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge3x1NEON(t *tile)
-TEXT ·edge3x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l8
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l11
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l15
-	FMOVQ (R4), F0
-l15:
-	TBZ $1, R2, l16
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l17
-	VLD1 (R4), V0.S[2]
-	B l17
-l16:
-	TBZ $0, R2, l17
-	FMOVS (R4), F0
-l17:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l19
-	FMOVQ (R4), F1
-l19:
-	TBZ $1, R2, l20
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l21
-	VLD1 (R4), V1.S[2]
-	B l21
-l20:
-	TBZ $0, R2, l21
-	FMOVS (R4), F1
-l21:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l23
-	FMOVQ (R4), F2
-l23:
-	TBZ $1, R2, l24
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l25
-	VLD1 (R4), V2.S[2]
-	B l25
-l24:
-	TBZ $0, R2, l25
-	FMOVS (R4), F2
-l25:
-	ADD R3, R1
-	B l10
-l11:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-l10:
-l8:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l37
-l36:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R11), R10
-	TBZ $2, R2, l42
-	FMOVQ (R10), F3
-l42:
-	TBZ $1, R2, l43
-	FMOVD.P 8(R10), F3
-	TBZ $0, R2, l44
-	VLD1 (R10), V3.S[2]
-	B l44
-l43:
-	TBZ $0, R2, l44
-	FMOVS (R10), F3
-l44:
-	VLD1R (R1), [V4.S4]
-	VFMLA V3.S4, V4.S4, V0.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V4.S4]
-	VFMLA V3.S4, V4.S4, V1.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V4.S4]
-	VFMLA V3.S4, V4.S4, V2.S4
-	ADD R4, R1
-	ADD $4, R6
-l37:
-	CMP R7, R6
-	BLT l36
-	MOVD tile_relu(R0), R1
-	CBZ R1, l51
-	VEOR V3.B16, V3.B16, V3.B16
-	FMAX_4S(0, 3, 0)
-	FMAX_4S(1, 3, 1)
-	FMAX_4S(2, 3, 2)
-l51:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l56
-	FMOVQ F0, (R0)
-l56:
-	TBZ $1, R2, l57
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l58
-	VST1 V0.S[2], (R0)
-	B l58
-l57:
-	TBZ $0, R2, l58
-	FMOVS F0, (R0)
-l58:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l60
-	FMOVQ F1, (R0)
-l60:
-	TBZ $1, R2, l61
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l62
-	VST1 V1.S[2], (R0)
-	B l62
-l61:
-	TBZ $0, R2, l62
-	FMOVS F1, (R0)
-l62:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l64
-	FMOVQ F2, (R0)
-l64:
-	TBZ $1, R2, l65
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l66
-	VST1 V2.S[2], (R0)
-	B l66
-l65:
-	TBZ $0, R2, l66
-	FMOVS F2, (R0)
-l66:
-	ADD R3, R1
-	RET
-
-// func edge3x2NEON(t *tile)
-TEXT ·edge3x2NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $4, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l11
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l14
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l18
-	FMOVQ (R4), F1
-l18:
-	TBZ $1, R2, l19
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l20
-	VLD1 (R4), V1.S[2]
-	B l20
-l19:
-	TBZ $0, R2, l20
-	FMOVS (R4), F1
-l20:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l22
-	FMOVQ (R4), F3
-l22:
-	TBZ $1, R2, l23
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l24
-	VLD1 (R4), V3.S[2]
-	B l24
-l23:
-	TBZ $0, R2, l24
-	FMOVS (R4), F3
-l24:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l26
-	FMOVQ (R4), F5
-l26:
-	TBZ $1, R2, l27
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l28
-	VLD1 (R4), V5.S[2]
-	B l28
-l27:
-	TBZ $0, R2, l28
-	FMOVS (R4), F5
-l28:
-	ADD R3, R1
-	B l13
-l14:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-l13:
-l11:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l40
-l39:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F6
-	ADD R10<<2, R5, R11
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R11), R10
-	TBZ $2, R2, l47
-	FMOVQ (R10), F7
-l47:
-	TBZ $1, R2, l48
-	FMOVD.P 8(R10), F7
-	TBZ $0, R2, l49
-	VLD1 (R10), V7.S[2]
-	B l49
-l48:
-	TBZ $0, R2, l49
-	FMOVS (R10), F7
-l49:
-	VLD1R (R1), [V8.S4]
-	VFMLA V6.S4, V8.S4, V0.S4
-	VFMLA V7.S4, V8.S4, V1.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V8.S4]
-	VFMLA V6.S4, V8.S4, V2.S4
-	VFMLA V7.S4, V8.S4, V3.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V8.S4]
-	VFMLA V6.S4, V8.S4, V4.S4
-	VFMLA V7.S4, V8.S4, V5.S4
-	ADD R4, R1
-	ADD $4, R6
-l40:
-	CMP R7, R6
-	BLT l39
-	MOVD tile_relu(R0), R1
-	CBZ R1, l56
-	VEOR V6.B16, V6.B16, V6.B16
-	FMAX_4S(0, 6, 0)
-	FMAX_4S(1, 6, 1)
-	FMAX_4S(2, 6, 2)
-	FMAX_4S(3, 6, 3)
-	FMAX_4S(4, 6, 4)
-	FMAX_4S(5, 6, 5)
-l56:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l61
-	FMOVQ F1, (R0)
-l61:
-	TBZ $1, R2, l62
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l63
-	VST1 V1.S[2], (R0)
-	B l63
-l62:
-	TBZ $0, R2, l63
-	FMOVS F1, (R0)
-l63:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l65
-	FMOVQ F3, (R0)
-l65:
-	TBZ $1, R2, l66
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l67
-	VST1 V3.S[2], (R0)
-	B l67
-l66:
-	TBZ $0, R2, l67
-	FMOVS F3, (R0)
-l67:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l69
-	FMOVQ F5, (R0)
-l69:
-	TBZ $1, R2, l70
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l71
-	VST1 V5.S[2], (R0)
-	B l71
-l70:
-	TBZ $0, R2, l71
-	FMOVS F5, (R0)
-l71:
-	ADD R3, R1
-	RET
-
-// func edge3x3NEON(t *tile)
-TEXT ·edge3x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l14
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l17
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l21
-	FMOVQ (R4), F2
-l21:
-	TBZ $1, R2, l22
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l23
-	VLD1 (R4), V2.S[2]
-	B l23
-l22:
-	TBZ $0, R2, l23
-	FMOVS (R4), F2
-l23:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l25
-	FMOVQ (R4), F5
-l25:
-	TBZ $1, R2, l26
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l27
-	VLD1 (R4), V5.S[2]
-	B l27
-l26:
-	TBZ $0, R2, l27
-	FMOVS (R4), F5
-l27:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l29
-	FMOVQ (R4), F8
-l29:
-	TBZ $1, R2, l30
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l31
-	VLD1 (R4), V8.S[2]
-	B l31
-l30:
-	TBZ $0, R2, l31
-	FMOVS (R4), F8
-l31:
-	ADD R3, R1
-	B l16
-l17:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-l16:
-l14:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l43
-l42:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F9
-	ADD R10<<2, R5, R11
-	FMOVQ 16(R11), F10
-	ADD R10<<2, R5, R11
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R11), R10
+	MOVD $(R14), R13
 	TBZ $2, R2, l52
-	FMOVQ (R10), F11
+	FMOVQ (R13), F4
 l52:
 	TBZ $1, R2, l53
-	FMOVD.P 8(R10), F11
+	FMOVD.P 8(R13), F4
 	TBZ $0, R2, l54
-	VLD1 (R10), V11.S[2]
+	VLD1 (R13), V4.S[2]
 	B l54
 l53:
 	TBZ $0, R2, l54
-	FMOVS (R10), F11
+	FMOVS (R13), F4
 l54:
-	VLD1R (R1), [V12.S4]
-	VFMLA V9.S4, V12.S4, V0.S4
-	VFMLA V10.S4, V12.S4, V1.S4
-	VFMLA V11.S4, V12.S4, V2.S4
-	ADD R3<<0, R1, R10
-	VLD1R (R10), [V12.S4]
-	VFMLA V9.S4, V12.S4, V3.S4
-	VFMLA V10.S4, V12.S4, V4.S4
-	VFMLA V11.S4, V12.S4, V5.S4
-	ADD R3<<1, R1, R10
-	VLD1R (R10), [V12.S4]
-	VFMLA V9.S4, V12.S4, V6.S4
-	VFMLA V10.S4, V12.S4, V7.S4
-	VFMLA V11.S4, V12.S4, V8.S4
-	ADD R4, R1
-	ADD $4, R6
-l43:
-	CMP R7, R6
-	BLT l42
-	MOVD tile_relu(R0), R1
-	CBZ R1, l61
-	VEOR V9.B16, V9.B16, V9.B16
-	FMAX_4S(0, 9, 0)
-	FMAX_4S(1, 9, 1)
-	FMAX_4S(2, 9, 2)
-	FMAX_4S(3, 9, 3)
-	FMAX_4S(4, 9, 4)
-	FMAX_4S(5, 9, 5)
-	FMAX_4S(6, 9, 6)
-	FMAX_4S(7, 9, 7)
-	FMAX_4S(8, 9, 8)
-l61:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l66
-	FMOVQ F2, (R0)
-l66:
-	TBZ $1, R2, l67
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l68
-	VST1 V2.S[2], (R0)
-	B l68
-l67:
-	TBZ $0, R2, l68
-	FMOVS F2, (R0)
-l68:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l70
-	FMOVQ F5, (R0)
-l70:
-	TBZ $1, R2, l71
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l72
-	VST1 V5.S[2], (R0)
-	B l72
-l71:
-	TBZ $0, R2, l72
-	FMOVS F5, (R0)
-l72:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l74
-	FMOVQ F8, (R0)
-l74:
-	TBZ $1, R2, l75
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l76
-	VST1 V8.S[2], (R0)
-	B l76
-l75:
-	TBZ $0, R2, l76
-	FMOVS F8, (R0)
-l76:
-	ADD R3, R1
-	RET
-
-// func tile3x3NEON(t *tile)
-TEXT ·tile3x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l12
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l15
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	B l14
-l15:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-l14:
-l12:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD tile_aCol(R0), R3
-	LSL $2, R3
-	MOVD tile_b(R0), R4
-	MOVD tile_offsets(R0), R5
-	MOVD tile_offsets+8(R0), R6
-	LSL $2, R6
-	ADD R5, R6
-	MOVD tile_ahead(R0), R7
-	MOVD tile_aheadStep(R0), R8
-	B l29
-l28:
-	PRFM (R7), PLDL2KEEP
-	ADD R8, R7
-	MOVW (R5), R9
-	ADD R9<<2, R4, R10
-	FMOVQ (R10), F9
-	ADD R9<<2, R4, R10
-	FMOVQ 16(R10), F10
-	ADD R9<<2, R4, R10
-	FMOVQ 32(R10), F11
-	VLD1R (R1), [V12.S4]
-	VFMLA V9.S4, V12.S4, V0.S4
-	VFMLA V10.S4, V12.S4, V1.S4
-	VFMLA V11.S4, V12.S4, V2.S4
-	ADD R2<<0, R1, R9
-	VLD1R (R9), [V12.S4]
-	VFMLA V9.S4, V12.S4, V3.S4
-	VFMLA V10.S4, V12.S4, V4.S4
-	VFMLA V11.S4, V12.S4, V5.S4
-	ADD R2<<1, R1, R9
-	VLD1R (R9), [V12.S4]
-	VFMLA V9.S4, V12.S4, V6.S4
-	VFMLA V10.S4, V12.S4, V7.S4
-	VFMLA V11.S4, V12.S4, V8.S4
-	ADD R3, R1
-	ADD $4, R5
-l29:
-	CMP R6, R5
-	BLT l28
-	MOVD tile_relu(R0), R1
-	CBZ R1, l43
-	VEOR V9.B16, V9.B16, V9.B16
-	FMAX_4S(0, 9, 0)
-	FMAX_4S(1, 9, 1)
-	FMAX_4S(2, 9, 2)
-	FMAX_4S(3, 9, 3)
-	FMAX_4S(4, 9, 4)
-	FMAX_4S(5, 9, 5)
-	FMAX_4S(6, 9, 6)
-	FMAX_4S(7, 9, 7)
-	FMAX_4S(8, 9, 8)
-l43:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge4x1NEON(t *tile)
-TEXT ·edge4x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l9
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l12
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l16
-	FMOVQ (R4), F0
-l16:
-	TBZ $1, R2, l17
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l18
-	VLD1 (R4), V0.S[2]
-	B l18
-l17:
-	TBZ $0, R2, l18
-	FMOVS (R4), F0
-l18:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l20
-	FMOVQ (R4), F1
-l20:
-	TBZ $1, R2, l21
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l22
-	VLD1 (R4), V1.S[2]
-	B l22
-l21:
-	TBZ $0, R2, l22
-	FMOVS (R4), F1
-l22:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l24
-	FMOVQ (R4), F2
-l24:
-	TBZ $1, R2, l25
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l26
-	VLD1 (R4), V2.S[2]
-	B l26
-l25:
-	TBZ $0, R2, l26
-	FMOVS (R4), F2
-l26:
-	ADD R3, R1
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F3
-l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l30
-	VLD1 (R4), V3.S[2]
-	B l30
-l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F3
-l30:
-	ADD R3, R1
-	B l11
-l12:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-l11:
-l9:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l43
-l42:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R12), R11
-	TBZ $2, R2, l48
-	FMOVQ (R11), F4
-l48:
-	TBZ $1, R2, l49
-	FMOVD.P 8(R11), F4
-	TBZ $0, R2, l50
-	VLD1 (R11), V4.S[2]
-	B l50
-l49:
-	TBZ $0, R2, l50
-	FMOVS (R11), F4
-l50:
-	VLD1R (R1), [V5.S4]
+	VLD1R (R7), [V5.S4]
 	VFMLA V4.S4, V5.S4, V0.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V5.S4]
+	ADD R8<<0, R7, R13
+	VLD1R (R13), [V5.S4]
 	VFMLA V4.S4, V5.S4, V1.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V5.S4]
+	ADD R8<<1, R7, R13
+	VLD1R (R13), [V5.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
-	VLD1R (R4), [V5.S4]
+	VLD1R (R9), [V5.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l43:
-	CMP R8, R7
-	BLT l42
-	MOVD tile_relu(R0), R1
-	CBZ R1, l58
+	ADD R10, R7
+	ADD R10, R9
+	ADD $4, R11
+l47:
+	CMP R12, R11
+	BLT l46
+	MOVD tile_relu(R0), R7
+	CBZ R7, l62
 	VEOR V4.B16, V4.B16, V4.B16
 	FMAX_4S(0, 4, 0)
 	FMAX_4S(1, 4, 1)
 	FMAX_4S(2, 4, 2)
 	FMAX_4S(3, 4, 3)
-l58:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l63
-	FMOVQ F0, (R0)
-l63:
-	TBZ $1, R2, l64
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l65
-	VST1 V0.S[2], (R0)
-	B l65
-l64:
-	TBZ $0, R2, l65
-	FMOVS F0, (R0)
-l65:
-	ADD R3, R1
-	MOVD $(R1), R0
+l62:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	MOVD $(R7), R9
 	TBZ $2, R2, l67
-	FMOVQ F1, (R0)
+	FMOVQ F0, (R9)
 l67:
 	TBZ $1, R2, l68
-	FMOVD.P F1, 8(R0)
+	FMOVD.P F0, 8(R9)
 	TBZ $0, R2, l69
-	VST1 V1.S[2], (R0)
+	VST1 V0.S[2], (R9)
 	B l69
 l68:
 	TBZ $0, R2, l69
-	FMOVS F1, (R0)
+	FMOVS F0, (R9)
 l69:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l71
-	FMOVQ F2, (R0)
+	FMOVQ F1, (R9)
 l71:
 	TBZ $1, R2, l72
-	FMOVD.P F2, 8(R0)
+	FMOVD.P F1, 8(R9)
 	TBZ $0, R2, l73
-	VST1 V2.S[2], (R0)
+	VST1 V1.S[2], (R9)
 	B l73
 l72:
 	TBZ $0, R2, l73
-	FMOVS F2, (R0)
+	FMOVS F1, (R9)
 l73:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l75
-	FMOVQ F3, (R0)
+	FMOVQ F2, (R9)
 l75:
 	TBZ $1, R2, l76
-	FMOVD.P F3, 8(R0)
+	FMOVD.P F2, 8(R9)
 	TBZ $0, R2, l77
-	VST1 V3.S[2], (R0)
+	VST1 V2.S[2], (R9)
 	B l77
 l76:
 	TBZ $0, R2, l77
-	FMOVS F3, (R0)
+	FMOVS F2, (R9)
 l77:
-	ADD R3, R1
+	ADD R8, R7
+	MOVD $(R7), R9
+	TBZ $2, R2, l79
+	FMOVQ F3, (R9)
+l79:
+	TBZ $1, R2, l80
+	FMOVD.P F3, 8(R9)
+	TBZ $0, R2, l81
+	VST1 V3.S[2], (R9)
+	B l81
+l80:
+	TBZ $0, R2, l81
+	FMOVS F3, (R9)
+l81:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge4x2NEON(t *tile)
@@ -1957,6 +1179,13 @@ TEXT ·edge4x2NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $4, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1965,156 +1194,155 @@ TEXT ·edge4x2NEON(SB), NOSPLIT, $0-8
 	VEOR V5.B16, V5.B16, V5.B16
 	VEOR V6.B16, V6.B16, V6.B16
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l13
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l16
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l20
-	FMOVQ (R4), F1
-l20:
-	TBZ $1, R2, l21
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l22
-	VLD1 (R4), V1.S[2]
-	B l22
-l21:
-	TBZ $0, R2, l22
-	FMOVS (R4), F1
-l22:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l24
-	FMOVQ (R4), F3
-l24:
-	TBZ $1, R2, l25
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l26
-	VLD1 (R4), V3.S[2]
-	B l26
-l25:
-	TBZ $0, R2, l26
-	FMOVS (R4), F3
-l26:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F5
-l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l30
-	VLD1 (R4), V5.S[2]
-	B l30
-l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F5
-l30:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l32
-	FMOVQ (R4), F7
-l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l34
-	VLD1 (R4), V7.S[2]
-	B l34
-l33:
-	TBZ $0, R2, l34
-	FMOVS (R4), F7
-l34:
-	ADD R3, R1
-	B l15
-l16:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-l15:
-l13:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
+	MOVD tile_seed(R0), R7
+	CBZ R7, l20
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l23
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
 	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l47
-l46:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F8
-	ADD R11<<2, R6, R12
+	FMOVQ (R7), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l27
+	FMOVQ (R9), F1
+l27:
+	TBZ $1, R2, l28
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l29
+	VLD1 (R9), V1.S[2]
+	B l29
+l28:
+	TBZ $0, R2, l29
+	FMOVS (R9), F1
+l29:
+	ADD R8, R7
+	FMOVQ (R7), F2
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l31
+	FMOVQ (R9), F3
+l31:
+	TBZ $1, R2, l32
+	FMOVD.P 8(R9), F3
+	TBZ $0, R2, l33
+	VLD1 (R9), V3.S[2]
+	B l33
+l32:
+	TBZ $0, R2, l33
+	FMOVS (R9), F3
+l33:
+	ADD R8, R7
+	FMOVQ (R7), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l35
+	FMOVQ (R9), F5
+l35:
+	TBZ $1, R2, l36
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l37
+	VLD1 (R9), V5.S[2]
+	B l37
+l36:
+	TBZ $0, R2, l37
+	FMOVS (R9), F5
+l37:
+	ADD R8, R7
+	FMOVQ (R7), F6
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l39
+	FMOVQ (R9), F7
+l39:
+	TBZ $1, R2, l40
+	FMOVD.P 8(R9), F7
+	TBZ $0, R2, l41
+	VLD1 (R9), V7.S[2]
+	B l41
+l40:
+	TBZ $0, R2, l41
+	FMOVS (R9), F7
+l41:
+	ADD R8, R7
+	B l22
+l23:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+	VLD1R (R7), [V2.S4]
+	VLD1R (R7), [V3.S4]
+	ADD R8, R7
+	VLD1R (R7), [V4.S4]
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+	VLD1R (R7), [V6.S4]
+	VLD1R (R7), [V7.S4]
+	ADD R8, R7
+l22:
+l20:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
+	ADD R8, R9
+	ADD R8, R9
+	ADD R8, R9
+	MOVD tile_aCol(R0), R10
+	LSL $2, R10
+	MOVD tile_offsets(R0), R11
+	MOVD tile_offsets+8(R0), R12
+	LSL $2, R12
+	ADD R11, R12
+	B l51
+l50:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R11), R13
+	ADD R13<<2, R1, R14
+	FMOVQ (R14), F8
+	ADD R13<<2, R1, R14
 	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R12), R11
-	TBZ $2, R2, l54
-	FMOVQ (R11), F9
-l54:
-	TBZ $1, R2, l55
-	FMOVD.P 8(R11), F9
-	TBZ $0, R2, l56
-	VLD1 (R11), V9.S[2]
-	B l56
-l55:
-	TBZ $0, R2, l56
-	FMOVS (R11), F9
-l56:
-	VLD1R (R1), [V10.S4]
+	MOVD $16(R14), R13
+	TBZ $2, R2, l58
+	FMOVQ (R13), F9
+l58:
+	TBZ $1, R2, l59
+	FMOVD.P 8(R13), F9
+	TBZ $0, R2, l60
+	VLD1 (R13), V9.S[2]
+	B l60
+l59:
+	TBZ $0, R2, l60
+	FMOVS (R13), F9
+l60:
+	VLD1R (R7), [V10.S4]
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V9.S4, V10.S4, V1.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V10.S4]
+	ADD R8<<0, R7, R13
+	VLD1R (R13), [V10.S4]
 	VFMLA V8.S4, V10.S4, V2.S4
 	VFMLA V9.S4, V10.S4, V3.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V10.S4]
+	ADD R8<<1, R7, R13
+	VLD1R (R13), [V10.S4]
 	VFMLA V8.S4, V10.S4, V4.S4
 	VFMLA V9.S4, V10.S4, V5.S4
-	VLD1R (R4), [V10.S4]
+	VLD1R (R9), [V10.S4]
 	VFMLA V8.S4, V10.S4, V6.S4
 	VFMLA V9.S4, V10.S4, V7.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l47:
-	CMP R8, R7
-	BLT l46
-	MOVD tile_relu(R0), R1
-	CBZ R1, l64
+	ADD R10, R7
+	ADD R10, R9
+	ADD $4, R11
+l51:
+	CMP R12, R11
+	BLT l50
+	MOVD tile_relu(R0), R7
+	CBZ R7, l68
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -2124,70 +1352,78 @@ l47:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l64:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l69
-	FMOVQ F1, (R0)
-l69:
-	TBZ $1, R2, l70
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l71
-	VST1 V1.S[2], (R0)
-	B l71
-l70:
-	TBZ $0, R2, l71
-	FMOVS F1, (R0)
-l71:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
+l68:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l73
-	FMOVQ F3, (R0)
+	FMOVQ F1, (R9)
 l73:
 	TBZ $1, R2, l74
-	FMOVD.P F3, 8(R0)
+	FMOVD.P F1, 8(R9)
 	TBZ $0, R2, l75
-	VST1 V3.S[2], (R0)
+	VST1 V1.S[2], (R9)
 	B l75
 l74:
 	TBZ $0, R2, l75
-	FMOVS F3, (R0)
+	FMOVS F1, (R9)
 l75:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F2, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l77
-	FMOVQ F5, (R0)
+	FMOVQ F3, (R9)
 l77:
 	TBZ $1, R2, l78
-	FMOVD.P F5, 8(R0)
+	FMOVD.P F3, 8(R9)
 	TBZ $0, R2, l79
-	VST1 V5.S[2], (R0)
+	VST1 V3.S[2], (R9)
 	B l79
 l78:
 	TBZ $0, R2, l79
-	FMOVS F5, (R0)
+	FMOVS F3, (R9)
 l79:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F4, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l81
-	FMOVQ F7, (R0)
+	FMOVQ F5, (R9)
 l81:
 	TBZ $1, R2, l82
-	FMOVD.P F7, 8(R0)
+	FMOVD.P F5, 8(R9)
 	TBZ $0, R2, l83
-	VST1 V7.S[2], (R0)
+	VST1 V5.S[2], (R9)
 	B l83
 l82:
 	TBZ $0, R2, l83
-	FMOVS F7, (R0)
+	FMOVS F5, (R9)
 l83:
-	ADD R3, R1
+	ADD R8, R7
+	FMOVQ F6, (R7)
+	MOVD $16(R7), R9
+	TBZ $2, R2, l85
+	FMOVQ F7, (R9)
+l85:
+	TBZ $1, R2, l86
+	FMOVD.P F7, 8(R9)
+	TBZ $0, R2, l87
+	VST1 V7.S[2], (R9)
+	B l87
+l86:
+	TBZ $0, R2, l87
+	FMOVS F7, (R9)
+l87:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $32, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge4x3NEON(t *tile)
@@ -2196,6 +1432,13 @@ TEXT ·edge4x3NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $8, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2208,170 +1451,169 @@ TEXT ·edge4x3NEON(SB), NOSPLIT, $0-8
 	VEOR V9.B16, V9.B16, V9.B16
 	VEOR V10.B16, V10.B16, V10.B16
 	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l17
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l20
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l24
-	FMOVQ (R4), F2
-l24:
-	TBZ $1, R2, l25
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l26
-	VLD1 (R4), V2.S[2]
-	B l26
-l25:
-	TBZ $0, R2, l26
-	FMOVS (R4), F2
-l26:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F5
-l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l30
-	VLD1 (R4), V5.S[2]
-	B l30
-l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F5
-l30:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l32
-	FMOVQ (R4), F8
-l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l34
-	VLD1 (R4), V8.S[2]
-	B l34
-l33:
-	TBZ $0, R2, l34
-	FMOVS (R4), F8
-l34:
-	ADD R3, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l36
-	FMOVQ (R4), F11
-l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l38
-	VLD1 (R4), V11.S[2]
-	B l38
-l37:
-	TBZ $0, R2, l38
-	FMOVS (R4), F11
-l38:
-	ADD R3, R1
-	B l19
-l20:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-l19:
-l17:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
+	MOVD tile_seed(R0), R7
+	CBZ R7, l24
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l27
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
 	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l51
-l50:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F12
-	ADD R11<<2, R6, R12
-	FMOVQ 16(R12), F13
-	ADD R11<<2, R6, R12
+	FMOVQ (R7), F0
+	FMOVQ 16(R7), F1
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l31
+	FMOVQ (R9), F2
+l31:
+	TBZ $1, R2, l32
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l33
+	VLD1 (R9), V2.S[2]
+	B l33
+l32:
+	TBZ $0, R2, l33
+	FMOVS (R9), F2
+l33:
+	ADD R8, R7
+	FMOVQ (R7), F3
+	FMOVQ 16(R7), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l35
+	FMOVQ (R9), F5
+l35:
+	TBZ $1, R2, l36
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l37
+	VLD1 (R9), V5.S[2]
+	B l37
+l36:
+	TBZ $0, R2, l37
+	FMOVS (R9), F5
+l37:
+	ADD R8, R7
+	FMOVQ (R7), F6
+	FMOVQ 16(R7), F7
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l39
+	FMOVQ (R9), F8
+l39:
+	TBZ $1, R2, l40
+	FMOVD.P 8(R9), F8
+	TBZ $0, R2, l41
+	VLD1 (R9), V8.S[2]
+	B l41
+l40:
+	TBZ $0, R2, l41
+	FMOVS (R9), F8
+l41:
+	ADD R8, R7
+	FMOVQ (R7), F9
+	FMOVQ 16(R7), F10
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l43
+	FMOVQ (R9), F11
+l43:
+	TBZ $1, R2, l44
+	FMOVD.P 8(R9), F11
+	TBZ $0, R2, l45
+	VLD1 (R9), V11.S[2]
+	B l45
+l44:
+	TBZ $0, R2, l45
+	FMOVS (R9), F11
+l45:
+	ADD R8, R7
+	B l26
+l27:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+	VLD1R (R7), [V3.S4]
+	VLD1R (R7), [V4.S4]
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+	VLD1R (R7), [V6.S4]
+	VLD1R (R7), [V7.S4]
+	VLD1R (R7), [V8.S4]
+	ADD R8, R7
+	VLD1R (R7), [V9.S4]
+	VLD1R (R7), [V10.S4]
+	VLD1R (R7), [V11.S4]
+	ADD R8, R7
+l26:
+l24:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
+	ADD R8, R9
+	ADD R8, R9
+	ADD R8, R9
+	MOVD tile_aCol(R0), R10
+	LSL $2, R10
+	MOVD tile_offsets(R0), R11
+	MOVD tile_offsets+8(R0), R12
+	LSL $2, R12
+	ADD R11, R12
+	B l55
+l54:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R11), R13
+	ADD R13<<2, R1, R14
+	FMOVQ (R14), F12
+	ADD R13<<2, R1, R14
+	FMOVQ 16(R14), F13
+	ADD R13<<2, R1, R14
 	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R12), R11
-	TBZ $2, R2, l60
-	FMOVQ (R11), F14
-l60:
-	TBZ $1, R2, l61
-	FMOVD.P 8(R11), F14
-	TBZ $0, R2, l62
-	VLD1 (R11), V14.S[2]
-	B l62
-l61:
-	TBZ $0, R2, l62
-	FMOVS (R11), F14
-l62:
-	VLD1R (R1), [V15.S4]
+	MOVD $32(R14), R13
+	TBZ $2, R2, l64
+	FMOVQ (R13), F14
+l64:
+	TBZ $1, R2, l65
+	FMOVD.P 8(R13), F14
+	TBZ $0, R2, l66
+	VLD1 (R13), V14.S[2]
+	B l66
+l65:
+	TBZ $0, R2, l66
+	FMOVS (R13), F14
+l66:
+	VLD1R (R7), [V15.S4]
 	VFMLA V12.S4, V15.S4, V0.S4
 	VFMLA V13.S4, V15.S4, V1.S4
 	VFMLA V14.S4, V15.S4, V2.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V15.S4]
+	ADD R8<<0, R7, R13
+	VLD1R (R13), [V15.S4]
 	VFMLA V12.S4, V15.S4, V3.S4
 	VFMLA V13.S4, V15.S4, V4.S4
 	VFMLA V14.S4, V15.S4, V5.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V15.S4]
+	ADD R8<<1, R7, R13
+	VLD1R (R13), [V15.S4]
 	VFMLA V12.S4, V15.S4, V6.S4
 	VFMLA V13.S4, V15.S4, V7.S4
 	VFMLA V14.S4, V15.S4, V8.S4
-	VLD1R (R4), [V15.S4]
+	VLD1R (R9), [V15.S4]
 	VFMLA V12.S4, V15.S4, V9.S4
 	VFMLA V13.S4, V15.S4, V10.S4
 	VFMLA V14.S4, V15.S4, V11.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l51:
-	CMP R8, R7
-	BLT l50
-	MOVD tile_relu(R0), R1
-	CBZ R1, l70
+	ADD R10, R7
+	ADD R10, R9
+	ADD $4, R11
+l55:
+	CMP R12, R11
+	BLT l54
+	MOVD tile_relu(R0), R7
+	CBZ R7, l74
 	VEOR V12.B16, V12.B16, V12.B16
 	FMAX_4S(0, 12, 0)
 	FMAX_4S(1, 12, 1)
@@ -2385,3731 +1627,82 @@ l51:
 	FMAX_4S(9, 12, 9)
 	FMAX_4S(10, 12, 10)
 	FMAX_4S(11, 12, 11)
-l70:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l75
-	FMOVQ F2, (R0)
-l75:
-	TBZ $1, R2, l76
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l77
-	VST1 V2.S[2], (R0)
-	B l77
-l76:
-	TBZ $0, R2, l77
-	FMOVS F2, (R0)
-l77:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
+l74:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	FMOVQ F1, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l79
-	FMOVQ F5, (R0)
+	FMOVQ F2, (R9)
 l79:
 	TBZ $1, R2, l80
-	FMOVD.P F5, 8(R0)
+	FMOVD.P F2, 8(R9)
 	TBZ $0, R2, l81
-	VST1 V5.S[2], (R0)
+	VST1 V2.S[2], (R9)
 	B l81
 l80:
 	TBZ $0, R2, l81
-	FMOVS F5, (R0)
+	FMOVS F2, (R9)
 l81:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F3, (R7)
+	FMOVQ F4, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l83
-	FMOVQ F8, (R0)
+	FMOVQ F5, (R9)
 l83:
 	TBZ $1, R2, l84
-	FMOVD.P F8, 8(R0)
+	FMOVD.P F5, 8(R9)
 	TBZ $0, R2, l85
-	VST1 V8.S[2], (R0)
+	VST1 V5.S[2], (R9)
 	B l85
 l84:
 	TBZ $0, R2, l85
-	FMOVS F8, (R0)
+	FMOVS F5, (R9)
 l85:
-	ADD R3, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F6, (R7)
+	FMOVQ F7, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l87
-	FMOVQ F11, (R0)
+	FMOVQ F8, (R9)
 l87:
 	TBZ $1, R2, l88
-	FMOVD.P F11, 8(R0)
+	FMOVD.P F8, 8(R9)
 	TBZ $0, R2, l89
-	VST1 V11.S[2], (R0)
+	VST1 V8.S[2], (R9)
 	B l89
 l88:
 	TBZ $0, R2, l89
-	FMOVS F11, (R0)
+	FMOVS F8, (R9)
 l89:
-	ADD R3, R1
-	RET
-
-// func tile4x3NEON(t *tile)
-TEXT ·tile4x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l15
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l18
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	ADD R2, R1
-	B l17
-l18:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R2, R1
-l17:
-l15:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD R1, R3
-	ADD R2, R3
-	ADD R2, R3
-	ADD R2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l33
-l32:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F12
-	ADD R10<<2, R5, R11
-	FMOVQ 16(R11), F13
-	ADD R10<<2, R5, R11
-	FMOVQ 32(R11), F14
-	VLD1R (R1), [V15.S4]
-	VFMLA V12.S4, V15.S4, V0.S4
-	VFMLA V13.S4, V15.S4, V1.S4
-	VFMLA V14.S4, V15.S4, V2.S4
-	ADD R2<<0, R1, R10
-	VLD1R (R10), [V15.S4]
-	VFMLA V12.S4, V15.S4, V3.S4
-	VFMLA V13.S4, V15.S4, V4.S4
-	VFMLA V14.S4, V15.S4, V5.S4
-	ADD R2<<1, R1, R10
-	VLD1R (R10), [V15.S4]
-	VFMLA V12.S4, V15.S4, V6.S4
-	VFMLA V13.S4, V15.S4, V7.S4
-	VFMLA V14.S4, V15.S4, V8.S4
-	VLD1R (R3), [V15.S4]
-	VFMLA V12.S4, V15.S4, V9.S4
-	VFMLA V13.S4, V15.S4, V10.S4
-	VFMLA V14.S4, V15.S4, V11.S4
-	ADD R4, R1
-	ADD R4, R3
-	ADD $4, R6
-l33:
-	CMP R7, R6
-	BLT l32
-	MOVD tile_relu(R0), R1
-	CBZ R1, l48
-	VEOR V12.B16, V12.B16, V12.B16
-	FMAX_4S(0, 12, 0)
-	FMAX_4S(1, 12, 1)
-	FMAX_4S(2, 12, 2)
-	FMAX_4S(3, 12, 3)
-	FMAX_4S(4, 12, 4)
-	FMAX_4S(5, 12, 5)
-	FMAX_4S(6, 12, 6)
-	FMAX_4S(7, 12, 7)
-	FMAX_4S(8, 12, 8)
-	FMAX_4S(9, 12, 9)
-	FMAX_4S(10, 12, 10)
-	FMAX_4S(11, 12, 11)
-l48:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge5x1NEON(t *tile)
-TEXT ·edge5x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l10
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l13
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l17
-	FMOVQ (R4), F0
-l17:
-	TBZ $1, R2, l18
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l19
-	VLD1 (R4), V0.S[2]
-	B l19
-l18:
-	TBZ $0, R2, l19
-	FMOVS (R4), F0
-l19:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l21
-	FMOVQ (R4), F1
-l21:
-	TBZ $1, R2, l22
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l23
-	VLD1 (R4), V1.S[2]
-	B l23
-l22:
-	TBZ $0, R2, l23
-	FMOVS (R4), F1
-l23:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l25
-	FMOVQ (R4), F2
-l25:
-	TBZ $1, R2, l26
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l27
-	VLD1 (R4), V2.S[2]
-	B l27
-l26:
-	TBZ $0, R2, l27
-	FMOVS (R4), F2
-l27:
-	ADD R3, R1
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l29
-	FMOVQ (R4), F3
-l29:
-	TBZ $1, R2, l30
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l31
-	VLD1 (R4), V3.S[2]
-	B l31
-l30:
-	TBZ $0, R2, l31
-	FMOVS (R4), F3
-l31:
-	ADD R3, R1
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l33
-	FMOVQ (R4), F4
-l33:
-	TBZ $1, R2, l34
-	FMOVD.P 8(R4), F4
-	TBZ $0, R2, l35
-	VLD1 (R4), V4.S[2]
-	B l35
-l34:
-	TBZ $0, R2, l35
-	FMOVS (R4), F4
-l35:
-	ADD R3, R1
-	B l12
-l13:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	ADD R3, R1
-l12:
-l10:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l48
-l47:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R12), R11
-	TBZ $2, R2, l53
-	FMOVQ (R11), F5
-l53:
-	TBZ $1, R2, l54
-	FMOVD.P 8(R11), F5
-	TBZ $0, R2, l55
-	VLD1 (R11), V5.S[2]
-	B l55
-l54:
-	TBZ $0, R2, l55
-	FMOVS (R11), F5
-l55:
-	VLD1R (R1), [V6.S4]
-	VFMLA V5.S4, V6.S4, V0.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V6.S4]
-	VFMLA V5.S4, V6.S4, V1.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V6.S4]
-	VFMLA V5.S4, V6.S4, V2.S4
-	VLD1R (R4), [V6.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V6.S4]
-	VFMLA V5.S4, V6.S4, V4.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l48:
-	CMP R8, R7
-	BLT l47
-	MOVD tile_relu(R0), R1
-	CBZ R1, l65
-	VEOR V5.B16, V5.B16, V5.B16
-	FMAX_4S(0, 5, 0)
-	FMAX_4S(1, 5, 1)
-	FMAX_4S(2, 5, 2)
-	FMAX_4S(3, 5, 3)
-	FMAX_4S(4, 5, 4)
-l65:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l70
-	FMOVQ F0, (R0)
-l70:
-	TBZ $1, R2, l71
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l72
-	VST1 V0.S[2], (R0)
-	B l72
-l71:
-	TBZ $0, R2, l72
-	FMOVS F0, (R0)
-l72:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l74
-	FMOVQ F1, (R0)
-l74:
-	TBZ $1, R2, l75
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l76
-	VST1 V1.S[2], (R0)
-	B l76
-l75:
-	TBZ $0, R2, l76
-	FMOVS F1, (R0)
-l76:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l78
-	FMOVQ F2, (R0)
-l78:
-	TBZ $1, R2, l79
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l80
-	VST1 V2.S[2], (R0)
-	B l80
-l79:
-	TBZ $0, R2, l80
-	FMOVS F2, (R0)
-l80:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l82
-	FMOVQ F3, (R0)
-l82:
-	TBZ $1, R2, l83
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l84
-	VST1 V3.S[2], (R0)
-	B l84
-l83:
-	TBZ $0, R2, l84
-	FMOVS F3, (R0)
-l84:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l86
-	FMOVQ F4, (R0)
-l86:
-	TBZ $1, R2, l87
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l88
-	VST1 V4.S[2], (R0)
-	B l88
-l87:
-	TBZ $0, R2, l88
-	FMOVS F4, (R0)
-l88:
-	ADD R3, R1
-	RET
-
-// func edge5x2NEON(t *tile)
-TEXT ·edge5x2NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $4, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l15
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l18
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l22
-	FMOVQ (R4), F1
-l22:
-	TBZ $1, R2, l23
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l24
-	VLD1 (R4), V1.S[2]
-	B l24
-l23:
-	TBZ $0, R2, l24
-	FMOVS (R4), F1
-l24:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l26
-	FMOVQ (R4), F3
-l26:
-	TBZ $1, R2, l27
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l28
-	VLD1 (R4), V3.S[2]
-	B l28
-l27:
-	TBZ $0, R2, l28
-	FMOVS (R4), F3
-l28:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l30
-	FMOVQ (R4), F5
-l30:
-	TBZ $1, R2, l31
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l32
-	VLD1 (R4), V5.S[2]
-	B l32
-l31:
-	TBZ $0, R2, l32
-	FMOVS (R4), F5
-l32:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l34
-	FMOVQ (R4), F7
-l34:
-	TBZ $1, R2, l35
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l36
-	VLD1 (R4), V7.S[2]
-	B l36
-l35:
-	TBZ $0, R2, l36
-	FMOVS (R4), F7
-l36:
-	ADD R3, R1
-	FMOVQ (R1), F8
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l38
-	FMOVQ (R4), F9
-l38:
-	TBZ $1, R2, l39
-	FMOVD.P 8(R4), F9
-	TBZ $0, R2, l40
-	VLD1 (R4), V9.S[2]
-	B l40
-l39:
-	TBZ $0, R2, l40
-	FMOVS (R4), F9
-l40:
-	ADD R3, R1
-	B l17
-l18:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-	VLD1R (R1), [V8.S4]
-	VLD1R (R1), [V9.S4]
-	ADD R3, R1
-l17:
-l15:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l53
-l52:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F10
-	ADD R11<<2, R6, R12
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $16(R12), R11
-	TBZ $2, R2, l60
-	FMOVQ (R11), F11
-l60:
-	TBZ $1, R2, l61
-	FMOVD.P 8(R11), F11
-	TBZ $0, R2, l62
-	VLD1 (R11), V11.S[2]
-	B l62
-l61:
-	TBZ $0, R2, l62
-	FMOVS (R11), F11
-l62:
-	VLD1R (R1), [V12.S4]
-	VFMLA V10.S4, V12.S4, V0.S4
-	VFMLA V11.S4, V12.S4, V1.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V12.S4]
-	VFMLA V10.S4, V12.S4, V2.S4
-	VFMLA V11.S4, V12.S4, V3.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V12.S4]
-	VFMLA V10.S4, V12.S4, V4.S4
-	VFMLA V11.S4, V12.S4, V5.S4
-	VLD1R (R4), [V12.S4]
-	VFMLA V10.S4, V12.S4, V6.S4
-	VFMLA V11.S4, V12.S4, V7.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V12.S4]
-	VFMLA V10.S4, V12.S4, V8.S4
-	VFMLA V11.S4, V12.S4, V9.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l53:
-	CMP R8, R7
-	BLT l52
-	MOVD tile_relu(R0), R1
-	CBZ R1, l72
-	VEOR V10.B16, V10.B16, V10.B16
-	FMAX_4S(0, 10, 0)
-	FMAX_4S(1, 10, 1)
-	FMAX_4S(2, 10, 2)
-	FMAX_4S(3, 10, 3)
-	FMAX_4S(4, 10, 4)
-	FMAX_4S(5, 10, 5)
-	FMAX_4S(6, 10, 6)
-	FMAX_4S(7, 10, 7)
-	FMAX_4S(8, 10, 8)
-	FMAX_4S(9, 10, 9)
-l72:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l77
-	FMOVQ F1, (R0)
-l77:
-	TBZ $1, R2, l78
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l79
-	VST1 V1.S[2], (R0)
-	B l79
-l78:
-	TBZ $0, R2, l79
-	FMOVS F1, (R0)
-l79:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l81
-	FMOVQ F3, (R0)
-l81:
-	TBZ $1, R2, l82
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l83
-	VST1 V3.S[2], (R0)
-	B l83
-l82:
-	TBZ $0, R2, l83
-	FMOVS F3, (R0)
-l83:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l85
-	FMOVQ F5, (R0)
-l85:
-	TBZ $1, R2, l86
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l87
-	VST1 V5.S[2], (R0)
-	B l87
-l86:
-	TBZ $0, R2, l87
-	FMOVS F5, (R0)
-l87:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l89
-	FMOVQ F7, (R0)
-l89:
-	TBZ $1, R2, l90
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l91
-	VST1 V7.S[2], (R0)
-	B l91
-l90:
-	TBZ $0, R2, l91
-	FMOVS F7, (R0)
+	ADD R8, R7
+	FMOVQ F9, (R7)
+	FMOVQ F10, 16(R7)
+	MOVD $32(R7), R9
+	TBZ $2, R2, l91
+	FMOVQ F11, (R9)
 l91:
-	ADD R3, R1
-	FMOVQ F8, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F9, (R0)
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V9.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F9, (R0)
-l95:
-	ADD R3, R1
-	RET
-
-// func edge5x3NEON(t *tile)
-TEXT ·edge5x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l20
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l23
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l27
-	FMOVQ (R4), F2
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l29
-	VLD1 (R4), V2.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R4), F2
-l29:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l31
-	FMOVQ (R4), F5
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l33
-	VLD1 (R4), V5.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R4), F5
-l33:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l35
-	FMOVQ (R4), F8
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l37
-	VLD1 (R4), V8.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R4), F8
-l37:
-	ADD R3, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l39
-	FMOVQ (R4), F11
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l41
-	VLD1 (R4), V11.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R4), F11
-l41:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l43
-	FMOVQ (R4), F14
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R4), F14
-	TBZ $0, R2, l45
-	VLD1 (R4), V14.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R4), F14
-l45:
-	ADD R3, R1
-	B l22
-l23:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R3, R1
-l22:
-l20:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l58
-l57:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F15
-	ADD R11<<2, R6, R12
-	FMOVQ 16(R12), F16
-	ADD R11<<2, R6, R12
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $32(R12), R11
-	TBZ $2, R2, l67
-	FMOVQ (R11), F17
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P 8(R11), F17
-	TBZ $0, R2, l69
-	VLD1 (R11), V17.S[2]
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS (R11), F17
-l69:
-	VLD1R (R1), [V18.S4]
-	VFMLA V15.S4, V18.S4, V0.S4
-	VFMLA V16.S4, V18.S4, V1.S4
-	VFMLA V17.S4, V18.S4, V2.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V18.S4]
-	VFMLA V15.S4, V18.S4, V3.S4
-	VFMLA V16.S4, V18.S4, V4.S4
-	VFMLA V17.S4, V18.S4, V5.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V18.S4]
-	VFMLA V15.S4, V18.S4, V6.S4
-	VFMLA V16.S4, V18.S4, V7.S4
-	VFMLA V17.S4, V18.S4, V8.S4
-	VLD1R (R4), [V18.S4]
-	VFMLA V15.S4, V18.S4, V9.S4
-	VFMLA V16.S4, V18.S4, V10.S4
-	VFMLA V17.S4, V18.S4, V11.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V18.S4]
-	VFMLA V15.S4, V18.S4, V12.S4
-	VFMLA V16.S4, V18.S4, V13.S4
-	VFMLA V17.S4, V18.S4, V14.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l58:
-	CMP R8, R7
-	BLT l57
-	MOVD tile_relu(R0), R1
-	CBZ R1, l79
-	VEOR V15.B16, V15.B16, V15.B16
-	FMAX_4S(0, 15, 0)
-	FMAX_4S(1, 15, 1)
-	FMAX_4S(2, 15, 2)
-	FMAX_4S(3, 15, 3)
-	FMAX_4S(4, 15, 4)
-	FMAX_4S(5, 15, 5)
-	FMAX_4S(6, 15, 6)
-	FMAX_4S(7, 15, 7)
-	FMAX_4S(8, 15, 8)
-	FMAX_4S(9, 15, 9)
-	FMAX_4S(10, 15, 10)
-	FMAX_4S(11, 15, 11)
-	FMAX_4S(12, 15, 12)
-	FMAX_4S(13, 15, 13)
-	FMAX_4S(14, 15, 14)
-l79:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l84
-	FMOVQ F2, (R0)
-l84:
-	TBZ $1, R2, l85
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l86
-	VST1 V2.S[2], (R0)
-	B l86
-l85:
-	TBZ $0, R2, l86
-	FMOVS F2, (R0)
-l86:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l88
-	FMOVQ F5, (R0)
-l88:
-	TBZ $1, R2, l89
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l90
-	VST1 V5.S[2], (R0)
-	B l90
-l89:
-	TBZ $0, R2, l90
-	FMOVS F5, (R0)
-l90:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l92
-	FMOVQ F8, (R0)
+	TBZ $1, R2, l92
+	FMOVD.P F11, 8(R9)
+	TBZ $0, R2, l93
+	VST1 V11.S[2], (R9)
+	B l93
 l92:
-	TBZ $1, R2, l93
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l94
-	VST1 V8.S[2], (R0)
-	B l94
+	TBZ $0, R2, l93
+	FMOVS F11, (R9)
 l93:
-	TBZ $0, R2, l94
-	FMOVS F8, (R0)
-l94:
-	ADD R3, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l96
-	FMOVQ F11, (R0)
-l96:
-	TBZ $1, R2, l97
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l98
-	VST1 V11.S[2], (R0)
-	B l98
-l97:
-	TBZ $0, R2, l98
-	FMOVS F11, (R0)
-l98:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l100
-	FMOVQ F14, (R0)
-l100:
-	TBZ $1, R2, l101
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l102
-	VST1 V14.S[2], (R0)
-	B l102
-l101:
-	TBZ $0, R2, l102
-	FMOVS F14, (R0)
-l102:
-	ADD R3, R1
-	RET
-
-// func tile5x3NEON(t *tile)
-TEXT ·tile5x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l18
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l21
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	ADD R2, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	ADD R2, R1
-	B l20
-l21:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R2, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R2, R1
-l20:
-l18:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD R1, R3
-	ADD R2, R3
-	ADD R2, R3
-	ADD R2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
 	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l36
-l35:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F15
-	ADD R10<<2, R5, R11
-	FMOVQ 16(R11), F16
-	ADD R10<<2, R5, R11
-	FMOVQ 32(R11), F17
-	VLD1R (R1), [V18.S4]
-	VFMLA V15.S4, V18.S4, V0.S4
-	VFMLA V16.S4, V18.S4, V1.S4
-	VFMLA V17.S4, V18.S4, V2.S4
-	ADD R2<<0, R1, R10
-	VLD1R (R10), [V18.S4]
-	VFMLA V15.S4, V18.S4, V3.S4
-	VFMLA V16.S4, V18.S4, V4.S4
-	VFMLA V17.S4, V18.S4, V5.S4
-	ADD R2<<1, R1, R10
-	VLD1R (R10), [V18.S4]
-	VFMLA V15.S4, V18.S4, V6.S4
-	VFMLA V16.S4, V18.S4, V7.S4
-	VFMLA V17.S4, V18.S4, V8.S4
-	VLD1R (R3), [V18.S4]
-	VFMLA V15.S4, V18.S4, V9.S4
-	VFMLA V16.S4, V18.S4, V10.S4
-	VFMLA V17.S4, V18.S4, V11.S4
-	ADD R2<<0, R3, R10
-	VLD1R (R10), [V18.S4]
-	VFMLA V15.S4, V18.S4, V12.S4
-	VFMLA V16.S4, V18.S4, V13.S4
-	VFMLA V17.S4, V18.S4, V14.S4
-	ADD R4, R1
-	ADD R4, R3
-	ADD $4, R6
-l36:
-	CMP R7, R6
-	BLT l35
-	MOVD tile_relu(R0), R1
-	CBZ R1, l53
-	VEOR V15.B16, V15.B16, V15.B16
-	FMAX_4S(0, 15, 0)
-	FMAX_4S(1, 15, 1)
-	FMAX_4S(2, 15, 2)
-	FMAX_4S(3, 15, 3)
-	FMAX_4S(4, 15, 4)
-	FMAX_4S(5, 15, 5)
-	FMAX_4S(6, 15, 6)
-	FMAX_4S(7, 15, 7)
-	FMAX_4S(8, 15, 8)
-	FMAX_4S(9, 15, 9)
-	FMAX_4S(10, 15, 10)
-	FMAX_4S(11, 15, 11)
-	FMAX_4S(12, 15, 12)
-	FMAX_4S(13, 15, 13)
-	FMAX_4S(14, 15, 14)
-l53:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	ADD R2, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge6x1NEON(t *tile)
-TEXT ·edge6x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l11
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l14
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l18
-	FMOVQ (R4), F0
-l18:
-	TBZ $1, R2, l19
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l20
-	VLD1 (R4), V0.S[2]
-	B l20
-l19:
-	TBZ $0, R2, l20
-	FMOVS (R4), F0
-l20:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l22
-	FMOVQ (R4), F1
-l22:
-	TBZ $1, R2, l23
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l24
-	VLD1 (R4), V1.S[2]
-	B l24
-l23:
-	TBZ $0, R2, l24
-	FMOVS (R4), F1
-l24:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l26
-	FMOVQ (R4), F2
-l26:
-	TBZ $1, R2, l27
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l28
-	VLD1 (R4), V2.S[2]
-	B l28
-l27:
-	TBZ $0, R2, l28
-	FMOVS (R4), F2
-l28:
-	ADD R3, R1
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l30
-	FMOVQ (R4), F3
-l30:
-	TBZ $1, R2, l31
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l32
-	VLD1 (R4), V3.S[2]
-	B l32
-l31:
-	TBZ $0, R2, l32
-	FMOVS (R4), F3
-l32:
-	ADD R3, R1
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l34
-	FMOVQ (R4), F4
-l34:
-	TBZ $1, R2, l35
-	FMOVD.P 8(R4), F4
-	TBZ $0, R2, l36
-	VLD1 (R4), V4.S[2]
-	B l36
-l35:
-	TBZ $0, R2, l36
-	FMOVS (R4), F4
-l36:
-	ADD R3, R1
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l38
-	FMOVQ (R4), F5
-l38:
-	TBZ $1, R2, l39
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l40
-	VLD1 (R4), V5.S[2]
-	B l40
-l39:
-	TBZ $0, R2, l40
-	FMOVS (R4), F5
-l40:
-	ADD R3, R1
-	B l13
-l14:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	ADD R3, R1
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-l13:
-l11:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l53
-l52:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R12), R11
-	TBZ $2, R2, l58
-	FMOVQ (R11), F6
-l58:
-	TBZ $1, R2, l59
-	FMOVD.P 8(R11), F6
-	TBZ $0, R2, l60
-	VLD1 (R11), V6.S[2]
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS (R11), F6
-l60:
-	VLD1R (R1), [V7.S4]
-	VFMLA V6.S4, V7.S4, V0.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V7.S4]
-	VFMLA V6.S4, V7.S4, V1.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V7.S4]
-	VFMLA V6.S4, V7.S4, V2.S4
-	VLD1R (R4), [V7.S4]
-	VFMLA V6.S4, V7.S4, V3.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V7.S4]
-	VFMLA V6.S4, V7.S4, V4.S4
-	ADD R3<<1, R4, R11
-	VLD1R (R11), [V7.S4]
-	VFMLA V6.S4, V7.S4, V5.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l53:
-	CMP R8, R7
-	BLT l52
-	MOVD tile_relu(R0), R1
-	CBZ R1, l72
-	VEOR V6.B16, V6.B16, V6.B16
-	FMAX_4S(0, 6, 0)
-	FMAX_4S(1, 6, 1)
-	FMAX_4S(2, 6, 2)
-	FMAX_4S(3, 6, 3)
-	FMAX_4S(4, 6, 4)
-	FMAX_4S(5, 6, 5)
-l72:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l77
-	FMOVQ F0, (R0)
-l77:
-	TBZ $1, R2, l78
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l79
-	VST1 V0.S[2], (R0)
-	B l79
-l78:
-	TBZ $0, R2, l79
-	FMOVS F0, (R0)
-l79:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l81
-	FMOVQ F1, (R0)
-l81:
-	TBZ $1, R2, l82
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l83
-	VST1 V1.S[2], (R0)
-	B l83
-l82:
-	TBZ $0, R2, l83
-	FMOVS F1, (R0)
-l83:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l85
-	FMOVQ F2, (R0)
-l85:
-	TBZ $1, R2, l86
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l87
-	VST1 V2.S[2], (R0)
-	B l87
-l86:
-	TBZ $0, R2, l87
-	FMOVS F2, (R0)
-l87:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l89
-	FMOVQ F3, (R0)
-l89:
-	TBZ $1, R2, l90
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l91
-	VST1 V3.S[2], (R0)
-	B l91
-l90:
-	TBZ $0, R2, l91
-	FMOVS F3, (R0)
-l91:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F4, (R0)
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V4.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F4, (R0)
-l95:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l97
-	FMOVQ F5, (R0)
-l97:
-	TBZ $1, R2, l98
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l99
-	VST1 V5.S[2], (R0)
-	B l99
-l98:
-	TBZ $0, R2, l99
-	FMOVS F5, (R0)
-l99:
-	ADD R3, R1
-	RET
-
-// func edge6x2NEON(t *tile)
-TEXT ·edge6x2NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $4, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l17
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l20
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l24
-	FMOVQ (R4), F1
-l24:
-	TBZ $1, R2, l25
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l26
-	VLD1 (R4), V1.S[2]
-	B l26
-l25:
-	TBZ $0, R2, l26
-	FMOVS (R4), F1
-l26:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F3
-l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l30
-	VLD1 (R4), V3.S[2]
-	B l30
-l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F3
-l30:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l32
-	FMOVQ (R4), F5
-l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l34
-	VLD1 (R4), V5.S[2]
-	B l34
-l33:
-	TBZ $0, R2, l34
-	FMOVS (R4), F5
-l34:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l36
-	FMOVQ (R4), F7
-l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l38
-	VLD1 (R4), V7.S[2]
-	B l38
-l37:
-	TBZ $0, R2, l38
-	FMOVS (R4), F7
-l38:
-	ADD R3, R1
-	FMOVQ (R1), F8
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l40
-	FMOVQ (R4), F9
-l40:
-	TBZ $1, R2, l41
-	FMOVD.P 8(R4), F9
-	TBZ $0, R2, l42
-	VLD1 (R4), V9.S[2]
-	B l42
-l41:
-	TBZ $0, R2, l42
-	FMOVS (R4), F9
-l42:
-	ADD R3, R1
-	FMOVQ (R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l44
-	FMOVQ (R4), F11
-l44:
-	TBZ $1, R2, l45
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l46
-	VLD1 (R4), V11.S[2]
-	B l46
-l45:
-	TBZ $0, R2, l46
-	FMOVS (R4), F11
-l46:
-	ADD R3, R1
-	B l19
-l20:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-	VLD1R (R1), [V8.S4]
-	VLD1R (R1), [V9.S4]
-	ADD R3, R1
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-l19:
-l17:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l59
-l58:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F12
-	ADD R11<<2, R6, R12
-	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $16(R12), R11
-	TBZ $2, R2, l66
-	FMOVQ (R11), F13
-l66:
-	TBZ $1, R2, l67
-	FMOVD.P 8(R11), F13
-	TBZ $0, R2, l68
-	VLD1 (R11), V13.S[2]
-	B l68
-l67:
-	TBZ $0, R2, l68
-	FMOVS (R11), F13
-l68:
-	VLD1R (R1), [V14.S4]
-	VFMLA V12.S4, V14.S4, V0.S4
-	VFMLA V13.S4, V14.S4, V1.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V14.S4]
-	VFMLA V12.S4, V14.S4, V2.S4
-	VFMLA V13.S4, V14.S4, V3.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V14.S4]
-	VFMLA V12.S4, V14.S4, V4.S4
-	VFMLA V13.S4, V14.S4, V5.S4
-	VLD1R (R4), [V14.S4]
-	VFMLA V12.S4, V14.S4, V6.S4
-	VFMLA V13.S4, V14.S4, V7.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V14.S4]
-	VFMLA V12.S4, V14.S4, V8.S4
-	VFMLA V13.S4, V14.S4, V9.S4
-	ADD R3<<1, R4, R11
-	VLD1R (R11), [V14.S4]
-	VFMLA V12.S4, V14.S4, V10.S4
-	VFMLA V13.S4, V14.S4, V11.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l59:
-	CMP R8, R7
-	BLT l58
-	MOVD tile_relu(R0), R1
-	CBZ R1, l80
-	VEOR V12.B16, V12.B16, V12.B16
-	FMAX_4S(0, 12, 0)
-	FMAX_4S(1, 12, 1)
-	FMAX_4S(2, 12, 2)
-	FMAX_4S(3, 12, 3)
-	FMAX_4S(4, 12, 4)
-	FMAX_4S(5, 12, 5)
-	FMAX_4S(6, 12, 6)
-	FMAX_4S(7, 12, 7)
-	FMAX_4S(8, 12, 8)
-	FMAX_4S(9, 12, 9)
-	FMAX_4S(10, 12, 10)
-	FMAX_4S(11, 12, 11)
-l80:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l85
-	FMOVQ F1, (R0)
-l85:
-	TBZ $1, R2, l86
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l87
-	VST1 V1.S[2], (R0)
-	B l87
-l86:
-	TBZ $0, R2, l87
-	FMOVS F1, (R0)
-l87:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l89
-	FMOVQ F3, (R0)
-l89:
-	TBZ $1, R2, l90
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l91
-	VST1 V3.S[2], (R0)
-	B l91
-l90:
-	TBZ $0, R2, l91
-	FMOVS F3, (R0)
-l91:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F5, (R0)
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V5.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F5, (R0)
-l95:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l97
-	FMOVQ F7, (R0)
-l97:
-	TBZ $1, R2, l98
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l99
-	VST1 V7.S[2], (R0)
-	B l99
-l98:
-	TBZ $0, R2, l99
-	FMOVS F7, (R0)
-l99:
-	ADD R3, R1
-	FMOVQ F8, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l101
-	FMOVQ F9, (R0)
-l101:
-	TBZ $1, R2, l102
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l103
-	VST1 V9.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R2, l103
-	FMOVS F9, (R0)
-l103:
-	ADD R3, R1
-	FMOVQ F10, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l105
-	FMOVQ F11, (R0)
-l105:
-	TBZ $1, R2, l106
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l107
-	VST1 V11.S[2], (R0)
-	B l107
-l106:
-	TBZ $0, R2, l107
-	FMOVS F11, (R0)
-l107:
-	ADD R3, R1
-	RET
-
-// func edge6x3NEON(t *tile)
-TEXT ·edge6x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l23
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l26
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l30
-	FMOVQ (R4), F2
-l30:
-	TBZ $1, R2, l31
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l32
-	VLD1 (R4), V2.S[2]
-	B l32
-l31:
-	TBZ $0, R2, l32
-	FMOVS (R4), F2
-l32:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l34
-	FMOVQ (R4), F5
-l34:
-	TBZ $1, R2, l35
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l36
-	VLD1 (R4), V5.S[2]
-	B l36
-l35:
-	TBZ $0, R2, l36
-	FMOVS (R4), F5
-l36:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l38
-	FMOVQ (R4), F8
-l38:
-	TBZ $1, R2, l39
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l40
-	VLD1 (R4), V8.S[2]
-	B l40
-l39:
-	TBZ $0, R2, l40
-	FMOVS (R4), F8
-l40:
-	ADD R3, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l42
-	FMOVQ (R4), F11
-l42:
-	TBZ $1, R2, l43
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l44
-	VLD1 (R4), V11.S[2]
-	B l44
-l43:
-	TBZ $0, R2, l44
-	FMOVS (R4), F11
-l44:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l46
-	FMOVQ (R4), F14
-l46:
-	TBZ $1, R2, l47
-	FMOVD.P 8(R4), F14
-	TBZ $0, R2, l48
-	VLD1 (R4), V14.S[2]
-	B l48
-l47:
-	TBZ $0, R2, l48
-	FMOVS (R4), F14
-l48:
-	ADD R3, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l50
-	FMOVQ (R4), F17
-l50:
-	TBZ $1, R2, l51
-	FMOVD.P 8(R4), F17
-	TBZ $0, R2, l52
-	VLD1 (R4), V17.S[2]
-	B l52
-l51:
-	TBZ $0, R2, l52
-	FMOVS (R4), F17
-l52:
-	ADD R3, R1
-	B l25
-l26:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R3, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R3, R1
-l25:
-l23:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l65
-l64:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F18
-	ADD R11<<2, R6, R12
-	FMOVQ 16(R12), F19
-	ADD R11<<2, R6, R12
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $32(R12), R11
-	TBZ $2, R2, l74
-	FMOVQ (R11), F20
-l74:
-	TBZ $1, R2, l75
-	FMOVD.P 8(R11), F20
-	TBZ $0, R2, l76
-	VLD1 (R11), V20.S[2]
-	B l76
-l75:
-	TBZ $0, R2, l76
-	FMOVS (R11), F20
-l76:
-	VLD1R (R1), [V21.S4]
-	VFMLA V18.S4, V21.S4, V0.S4
-	VFMLA V19.S4, V21.S4, V1.S4
-	VFMLA V20.S4, V21.S4, V2.S4
-	ADD R3<<0, R1, R11
-	VLD1R (R11), [V21.S4]
-	VFMLA V18.S4, V21.S4, V3.S4
-	VFMLA V19.S4, V21.S4, V4.S4
-	VFMLA V20.S4, V21.S4, V5.S4
-	ADD R3<<1, R1, R11
-	VLD1R (R11), [V21.S4]
-	VFMLA V18.S4, V21.S4, V6.S4
-	VFMLA V19.S4, V21.S4, V7.S4
-	VFMLA V20.S4, V21.S4, V8.S4
-	VLD1R (R4), [V21.S4]
-	VFMLA V18.S4, V21.S4, V9.S4
-	VFMLA V19.S4, V21.S4, V10.S4
-	VFMLA V20.S4, V21.S4, V11.S4
-	ADD R3<<0, R4, R11
-	VLD1R (R11), [V21.S4]
-	VFMLA V18.S4, V21.S4, V12.S4
-	VFMLA V19.S4, V21.S4, V13.S4
-	VFMLA V20.S4, V21.S4, V14.S4
-	ADD R3<<1, R4, R11
-	VLD1R (R11), [V21.S4]
-	VFMLA V18.S4, V21.S4, V15.S4
-	VFMLA V19.S4, V21.S4, V16.S4
-	VFMLA V20.S4, V21.S4, V17.S4
-	ADD R5, R1
-	ADD R5, R4
-	ADD $4, R7
-l65:
-	CMP R8, R7
-	BLT l64
-	MOVD tile_relu(R0), R1
-	CBZ R1, l88
-	VEOR V18.B16, V18.B16, V18.B16
-	FMAX_4S(0, 18, 0)
-	FMAX_4S(1, 18, 1)
-	FMAX_4S(2, 18, 2)
-	FMAX_4S(3, 18, 3)
-	FMAX_4S(4, 18, 4)
-	FMAX_4S(5, 18, 5)
-	FMAX_4S(6, 18, 6)
-	FMAX_4S(7, 18, 7)
-	FMAX_4S(8, 18, 8)
-	FMAX_4S(9, 18, 9)
-	FMAX_4S(10, 18, 10)
-	FMAX_4S(11, 18, 11)
-	FMAX_4S(12, 18, 12)
-	FMAX_4S(13, 18, 13)
-	FMAX_4S(14, 18, 14)
-	FMAX_4S(15, 18, 15)
-	FMAX_4S(16, 18, 16)
-	FMAX_4S(17, 18, 17)
-l88:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F2, (R0)
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V2.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F2, (R0)
-l95:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l97
-	FMOVQ F5, (R0)
-l97:
-	TBZ $1, R2, l98
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l99
-	VST1 V5.S[2], (R0)
-	B l99
-l98:
-	TBZ $0, R2, l99
-	FMOVS F5, (R0)
-l99:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l101
-	FMOVQ F8, (R0)
-l101:
-	TBZ $1, R2, l102
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l103
-	VST1 V8.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R2, l103
-	FMOVS F8, (R0)
-l103:
-	ADD R3, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l105
-	FMOVQ F11, (R0)
-l105:
-	TBZ $1, R2, l106
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l107
-	VST1 V11.S[2], (R0)
-	B l107
-l106:
-	TBZ $0, R2, l107
-	FMOVS F11, (R0)
-l107:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l109
-	FMOVQ F14, (R0)
-l109:
-	TBZ $1, R2, l110
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l111
-	VST1 V14.S[2], (R0)
-	B l111
-l110:
-	TBZ $0, R2, l111
-	FMOVS F14, (R0)
-l111:
-	ADD R3, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l113
-	FMOVQ F17, (R0)
-l113:
-	TBZ $1, R2, l114
-	FMOVD.P F17, 8(R0)
-	TBZ $0, R2, l115
-	VST1 V17.S[2], (R0)
-	B l115
-l114:
-	TBZ $0, R2, l115
-	FMOVS F17, (R0)
-l115:
-	ADD R3, R1
-	RET
-
-// func tile6x3NEON(t *tile)
-TEXT ·tile6x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l21
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l24
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	ADD R2, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	ADD R2, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	FMOVQ 32(R1), F17
-	ADD R2, R1
-	B l23
-l24:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R2, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R2, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R2, R1
-l23:
-l21:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD R1, R3
-	ADD R2, R3
-	ADD R2, R3
-	ADD R2, R3
-	MOVD tile_aCol(R0), R4
-	LSL $2, R4
-	MOVD tile_b(R0), R5
-	MOVD tile_offsets(R0), R6
-	MOVD tile_offsets+8(R0), R7
-	LSL $2, R7
-	ADD R6, R7
-	MOVD tile_ahead(R0), R8
-	MOVD tile_aheadStep(R0), R9
-	B l39
-l38:
-	PRFM (R8), PLDL2KEEP
-	ADD R9, R8
-	MOVW (R6), R10
-	ADD R10<<2, R5, R11
-	FMOVQ (R11), F18
-	ADD R10<<2, R5, R11
-	FMOVQ 16(R11), F19
-	ADD R10<<2, R5, R11
-	FMOVQ 32(R11), F20
-	VLD1R (R1), [V21.S4]
-	VFMLA V18.S4, V21.S4, V0.S4
-	VFMLA V19.S4, V21.S4, V1.S4
-	VFMLA V20.S4, V21.S4, V2.S4
-	ADD R2<<0, R1, R10
-	VLD1R (R10), [V21.S4]
-	VFMLA V18.S4, V21.S4, V3.S4
-	VFMLA V19.S4, V21.S4, V4.S4
-	VFMLA V20.S4, V21.S4, V5.S4
-	ADD R2<<1, R1, R10
-	VLD1R (R10), [V21.S4]
-	VFMLA V18.S4, V21.S4, V6.S4
-	VFMLA V19.S4, V21.S4, V7.S4
-	VFMLA V20.S4, V21.S4, V8.S4
-	VLD1R (R3), [V21.S4]
-	VFMLA V18.S4, V21.S4, V9.S4
-	VFMLA V19.S4, V21.S4, V10.S4
-	VFMLA V20.S4, V21.S4, V11.S4
-	ADD R2<<0, R3, R10
-	VLD1R (R10), [V21.S4]
-	VFMLA V18.S4, V21.S4, V12.S4
-	VFMLA V19.S4, V21.S4, V13.S4
-	VFMLA V20.S4, V21.S4, V14.S4
-	ADD R2<<1, R3, R10
-	VLD1R (R10), [V21.S4]
-	VFMLA V18.S4, V21.S4, V15.S4
-	VFMLA V19.S4, V21.S4, V16.S4
-	VFMLA V20.S4, V21.S4, V17.S4
-	ADD R4, R1
-	ADD R4, R3
-	ADD $4, R6
-l39:
-	CMP R7, R6
-	BLT l38
-	MOVD tile_relu(R0), R1
-	CBZ R1, l58
-	VEOR V18.B16, V18.B16, V18.B16
-	FMAX_4S(0, 18, 0)
-	FMAX_4S(1, 18, 1)
-	FMAX_4S(2, 18, 2)
-	FMAX_4S(3, 18, 3)
-	FMAX_4S(4, 18, 4)
-	FMAX_4S(5, 18, 5)
-	FMAX_4S(6, 18, 6)
-	FMAX_4S(7, 18, 7)
-	FMAX_4S(8, 18, 8)
-	FMAX_4S(9, 18, 9)
-	FMAX_4S(10, 18, 10)
-	FMAX_4S(11, 18, 11)
-	FMAX_4S(12, 18, 12)
-	FMAX_4S(13, 18, 13)
-	FMAX_4S(14, 18, 14)
-	FMAX_4S(15, 18, 15)
-	FMAX_4S(16, 18, 16)
-	FMAX_4S(17, 18, 17)
-l58:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	ADD R2, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	ADD R2, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	FMOVQ F17, 32(R1)
-	ADD R2, R1
-	RET
-
-// func edge7x1NEON(t *tile)
-TEXT ·edge7x1NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $0, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l12
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l15
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l19
-	FMOVQ (R4), F0
-l19:
-	TBZ $1, R2, l20
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l21
-	VLD1 (R4), V0.S[2]
-	B l21
-l20:
-	TBZ $0, R2, l21
-	FMOVS (R4), F0
-l21:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l23
-	FMOVQ (R4), F1
-l23:
-	TBZ $1, R2, l24
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l25
-	VLD1 (R4), V1.S[2]
-	B l25
-l24:
-	TBZ $0, R2, l25
-	FMOVS (R4), F1
-l25:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l27
-	FMOVQ (R4), F2
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l29
-	VLD1 (R4), V2.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R4), F2
-l29:
-	ADD R3, R1
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l31
-	FMOVQ (R4), F3
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l33
-	VLD1 (R4), V3.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R4), F3
-l33:
-	ADD R3, R1
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l35
-	FMOVQ (R4), F4
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R4), F4
-	TBZ $0, R2, l37
-	VLD1 (R4), V4.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R4), F4
-l37:
-	ADD R3, R1
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l39
-	FMOVQ (R4), F5
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l41
-	VLD1 (R4), V5.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R4), F5
-l41:
-	ADD R3, R1
-	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l43
-	FMOVQ (R4), F6
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R4), F6
-	TBZ $0, R2, l45
-	VLD1 (R4), V6.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R4), F6
-l45:
-	ADD R3, R1
-	B l14
-l15:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	ADD R3, R1
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	ADD R3, R1
-l14:
-l12:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
-	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l59
-l58:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $(R13), R12
-	TBZ $2, R2, l64
-	FMOVQ (R12), F7
-l64:
-	TBZ $1, R2, l65
-	FMOVD.P 8(R12), F7
-	TBZ $0, R2, l66
-	VLD1 (R12), V7.S[2]
-	B l66
-l65:
-	TBZ $0, R2, l66
-	FMOVS (R12), F7
-l66:
-	VLD1R (R1), [V8.S4]
-	VFMLA V7.S4, V8.S4, V0.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V8.S4]
-	VFMLA V7.S4, V8.S4, V1.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V8.S4]
-	VFMLA V7.S4, V8.S4, V2.S4
-	VLD1R (R4), [V8.S4]
-	VFMLA V7.S4, V8.S4, V3.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V8.S4]
-	VFMLA V7.S4, V8.S4, V4.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V8.S4]
-	VFMLA V7.S4, V8.S4, V5.S4
-	VLD1R (R5), [V8.S4]
-	VFMLA V7.S4, V8.S4, V6.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l59:
-	CMP R9, R8
-	BLT l58
-	MOVD tile_relu(R0), R1
-	CBZ R1, l79
-	VEOR V7.B16, V7.B16, V7.B16
-	FMAX_4S(0, 7, 0)
-	FMAX_4S(1, 7, 1)
-	FMAX_4S(2, 7, 2)
-	FMAX_4S(3, 7, 3)
-	FMAX_4S(4, 7, 4)
-	FMAX_4S(5, 7, 5)
-	FMAX_4S(6, 7, 6)
-l79:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l84
-	FMOVQ F0, (R0)
-l84:
-	TBZ $1, R2, l85
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l86
-	VST1 V0.S[2], (R0)
-	B l86
-l85:
-	TBZ $0, R2, l86
-	FMOVS F0, (R0)
-l86:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l88
-	FMOVQ F1, (R0)
-l88:
-	TBZ $1, R2, l89
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l90
-	VST1 V1.S[2], (R0)
-	B l90
-l89:
-	TBZ $0, R2, l90
-	FMOVS F1, (R0)
-l90:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l92
-	FMOVQ F2, (R0)
-l92:
-	TBZ $1, R2, l93
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l94
-	VST1 V2.S[2], (R0)
-	B l94
-l93:
-	TBZ $0, R2, l94
-	FMOVS F2, (R0)
-l94:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l96
-	FMOVQ F3, (R0)
-l96:
-	TBZ $1, R2, l97
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l98
-	VST1 V3.S[2], (R0)
-	B l98
-l97:
-	TBZ $0, R2, l98
-	FMOVS F3, (R0)
-l98:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l100
-	FMOVQ F4, (R0)
-l100:
-	TBZ $1, R2, l101
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R2, l102
-	VST1 V4.S[2], (R0)
-	B l102
-l101:
-	TBZ $0, R2, l102
-	FMOVS F4, (R0)
-l102:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l104
-	FMOVQ F5, (R0)
-l104:
-	TBZ $1, R2, l105
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l106
-	VST1 V5.S[2], (R0)
-	B l106
-l105:
-	TBZ $0, R2, l106
-	FMOVS F5, (R0)
-l106:
-	ADD R3, R1
-	MOVD $(R1), R0
-	TBZ $2, R2, l108
-	FMOVQ F6, (R0)
-l108:
-	TBZ $1, R2, l109
-	FMOVD.P F6, 8(R0)
-	TBZ $0, R2, l110
-	VST1 V6.S[2], (R0)
-	B l110
-l109:
-	TBZ $0, R2, l110
-	FMOVS F6, (R0)
-l110:
-	ADD R3, R1
-	RET
-
-// func edge7x2NEON(t *tile)
-TEXT ·edge7x2NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $4, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l19
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l22
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l26
-	FMOVQ (R4), F1
-l26:
-	TBZ $1, R2, l27
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l28
-	VLD1 (R4), V1.S[2]
-	B l28
-l27:
-	TBZ $0, R2, l28
-	FMOVS (R4), F1
-l28:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l30
-	FMOVQ (R4), F3
-l30:
-	TBZ $1, R2, l31
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l32
-	VLD1 (R4), V3.S[2]
-	B l32
-l31:
-	TBZ $0, R2, l32
-	FMOVS (R4), F3
-l32:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l34
-	FMOVQ (R4), F5
-l34:
-	TBZ $1, R2, l35
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l36
-	VLD1 (R4), V5.S[2]
-	B l36
-l35:
-	TBZ $0, R2, l36
-	FMOVS (R4), F5
-l36:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l38
-	FMOVQ (R4), F7
-l38:
-	TBZ $1, R2, l39
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l40
-	VLD1 (R4), V7.S[2]
-	B l40
-l39:
-	TBZ $0, R2, l40
-	FMOVS (R4), F7
-l40:
-	ADD R3, R1
-	FMOVQ (R1), F8
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l42
-	FMOVQ (R4), F9
-l42:
-	TBZ $1, R2, l43
-	FMOVD.P 8(R4), F9
-	TBZ $0, R2, l44
-	VLD1 (R4), V9.S[2]
-	B l44
-l43:
-	TBZ $0, R2, l44
-	FMOVS (R4), F9
-l44:
-	ADD R3, R1
-	FMOVQ (R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l46
-	FMOVQ (R4), F11
-l46:
-	TBZ $1, R2, l47
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l48
-	VLD1 (R4), V11.S[2]
-	B l48
-l47:
-	TBZ $0, R2, l48
-	FMOVS (R4), F11
-l48:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l50
-	FMOVQ (R4), F13
-l50:
-	TBZ $1, R2, l51
-	FMOVD.P 8(R4), F13
-	TBZ $0, R2, l52
-	VLD1 (R4), V13.S[2]
-	B l52
-l51:
-	TBZ $0, R2, l52
-	FMOVS (R4), F13
-l52:
-	ADD R3, R1
-	B l21
-l22:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-	VLD1R (R1), [V8.S4]
-	VLD1R (R1), [V9.S4]
-	ADD R3, R1
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	ADD R3, R1
-l21:
-l19:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
-	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l66
-l65:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
-	FMOVQ (R13), F14
-	ADD R12<<2, R7, R13
-	VEOR V15.B16, V15.B16, V15.B16
-	MOVD $16(R13), R12
-	TBZ $2, R2, l73
-	FMOVQ (R12), F15
-l73:
-	TBZ $1, R2, l74
-	FMOVD.P 8(R12), F15
-	TBZ $0, R2, l75
-	VLD1 (R12), V15.S[2]
-	B l75
-l74:
-	TBZ $0, R2, l75
-	FMOVS (R12), F15
-l75:
-	VLD1R (R1), [V16.S4]
-	VFMLA V14.S4, V16.S4, V0.S4
-	VFMLA V15.S4, V16.S4, V1.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V16.S4]
-	VFMLA V14.S4, V16.S4, V2.S4
-	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V16.S4]
-	VFMLA V14.S4, V16.S4, V4.S4
-	VFMLA V15.S4, V16.S4, V5.S4
-	VLD1R (R4), [V16.S4]
-	VFMLA V14.S4, V16.S4, V6.S4
-	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V16.S4]
-	VFMLA V14.S4, V16.S4, V8.S4
-	VFMLA V15.S4, V16.S4, V9.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V16.S4]
-	VFMLA V14.S4, V16.S4, V10.S4
-	VFMLA V15.S4, V16.S4, V11.S4
-	VLD1R (R5), [V16.S4]
-	VFMLA V14.S4, V16.S4, V12.S4
-	VFMLA V15.S4, V16.S4, V13.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l66:
-	CMP R9, R8
-	BLT l65
-	MOVD tile_relu(R0), R1
-	CBZ R1, l88
-	VEOR V14.B16, V14.B16, V14.B16
-	FMAX_4S(0, 14, 0)
-	FMAX_4S(1, 14, 1)
-	FMAX_4S(2, 14, 2)
-	FMAX_4S(3, 14, 3)
-	FMAX_4S(4, 14, 4)
-	FMAX_4S(5, 14, 5)
-	FMAX_4S(6, 14, 6)
-	FMAX_4S(7, 14, 7)
-	FMAX_4S(8, 14, 8)
-	FMAX_4S(9, 14, 9)
-	FMAX_4S(10, 14, 10)
-	FMAX_4S(11, 14, 11)
-	FMAX_4S(12, 14, 12)
-	FMAX_4S(13, 14, 13)
-l88:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l93
-	FMOVQ F1, (R0)
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l95
-	VST1 V1.S[2], (R0)
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS F1, (R0)
-l95:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l97
-	FMOVQ F3, (R0)
-l97:
-	TBZ $1, R2, l98
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R2, l99
-	VST1 V3.S[2], (R0)
-	B l99
-l98:
-	TBZ $0, R2, l99
-	FMOVS F3, (R0)
-l99:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l101
-	FMOVQ F5, (R0)
-l101:
-	TBZ $1, R2, l102
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l103
-	VST1 V5.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R2, l103
-	FMOVS F5, (R0)
-l103:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l105
-	FMOVQ F7, (R0)
-l105:
-	TBZ $1, R2, l106
-	FMOVD.P F7, 8(R0)
-	TBZ $0, R2, l107
-	VST1 V7.S[2], (R0)
-	B l107
-l106:
-	TBZ $0, R2, l107
-	FMOVS F7, (R0)
-l107:
-	ADD R3, R1
-	FMOVQ F8, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l109
-	FMOVQ F9, (R0)
-l109:
-	TBZ $1, R2, l110
-	FMOVD.P F9, 8(R0)
-	TBZ $0, R2, l111
-	VST1 V9.S[2], (R0)
-	B l111
-l110:
-	TBZ $0, R2, l111
-	FMOVS F9, (R0)
-l111:
-	ADD R3, R1
-	FMOVQ F10, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l113
-	FMOVQ F11, (R0)
-l113:
-	TBZ $1, R2, l114
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l115
-	VST1 V11.S[2], (R0)
-	B l115
-l114:
-	TBZ $0, R2, l115
-	FMOVS F11, (R0)
-l115:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l117
-	FMOVQ F13, (R0)
-l117:
-	TBZ $1, R2, l118
-	FMOVD.P F13, 8(R0)
-	TBZ $0, R2, l119
-	VST1 V13.S[2], (R0)
-	B l119
-l118:
-	TBZ $0, R2, l119
-	FMOVS F13, (R0)
-l119:
-	ADD R3, R1
-	RET
-
-// func edge7x3NEON(t *tile)
-TEXT ·edge7x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_cols(R0), R1
-	SUB $8, R1
-	MOVD R1, R2
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l26
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l29
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l33
-	FMOVQ (R4), F2
-l33:
-	TBZ $1, R2, l34
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l35
-	VLD1 (R4), V2.S[2]
-	B l35
-l34:
-	TBZ $0, R2, l35
-	FMOVS (R4), F2
-l35:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l37
-	FMOVQ (R4), F5
-l37:
-	TBZ $1, R2, l38
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l39
-	VLD1 (R4), V5.S[2]
-	B l39
-l38:
-	TBZ $0, R2, l39
-	FMOVS (R4), F5
-l39:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l41
-	FMOVQ (R4), F8
-l41:
-	TBZ $1, R2, l42
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l43
-	VLD1 (R4), V8.S[2]
-	B l43
-l42:
-	TBZ $0, R2, l43
-	FMOVS (R4), F8
-l43:
-	ADD R3, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l45
-	FMOVQ (R4), F11
-l45:
-	TBZ $1, R2, l46
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l47
-	VLD1 (R4), V11.S[2]
-	B l47
-l46:
-	TBZ $0, R2, l47
-	FMOVS (R4), F11
-l47:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l49
-	FMOVQ (R4), F14
-l49:
-	TBZ $1, R2, l50
-	FMOVD.P 8(R4), F14
-	TBZ $0, R2, l51
-	VLD1 (R4), V14.S[2]
-	B l51
-l50:
-	TBZ $0, R2, l51
-	FMOVS (R4), F14
-l51:
-	ADD R3, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l53
-	FMOVQ (R4), F17
-l53:
-	TBZ $1, R2, l54
-	FMOVD.P 8(R4), F17
-	TBZ $0, R2, l55
-	VLD1 (R4), V17.S[2]
-	B l55
-l54:
-	TBZ $0, R2, l55
-	FMOVS (R4), F17
-l55:
-	ADD R3, R1
-	FMOVQ (R1), F18
-	FMOVQ 16(R1), F19
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l57
-	FMOVQ (R4), F20
-l57:
-	TBZ $1, R2, l58
-	FMOVD.P 8(R4), F20
-	TBZ $0, R2, l59
-	VLD1 (R4), V20.S[2]
-	B l59
-l58:
-	TBZ $0, R2, l59
-	FMOVS (R4), F20
-l59:
-	ADD R3, R1
-	B l28
-l29:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R3, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R3, R1
-	VLD1R (R1), [V18.S4]
-	VLD1R (R1), [V19.S4]
-	VLD1R (R1), [V20.S4]
-	ADD R3, R1
-l28:
-l26:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
-	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l73
-l72:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
-	FMOVQ (R13), F21
-	ADD R12<<2, R7, R13
-	FMOVQ 16(R13), F22
-	ADD R12<<2, R7, R13
-	VEOR V23.B16, V23.B16, V23.B16
-	MOVD $32(R13), R12
-	TBZ $2, R2, l82
-	FMOVQ (R12), F23
-l82:
-	TBZ $1, R2, l83
-	FMOVD.P 8(R12), F23
-	TBZ $0, R2, l84
-	VLD1 (R12), V23.S[2]
-	B l84
-l83:
-	TBZ $0, R2, l84
-	FMOVS (R12), F23
-l84:
-	VLD1R (R1), [V24.S4]
-	VFMLA V21.S4, V24.S4, V0.S4
-	VFMLA V22.S4, V24.S4, V1.S4
-	VFMLA V23.S4, V24.S4, V2.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V24.S4]
-	VFMLA V21.S4, V24.S4, V3.S4
-	VFMLA V22.S4, V24.S4, V4.S4
-	VFMLA V23.S4, V24.S4, V5.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V24.S4]
-	VFMLA V21.S4, V24.S4, V6.S4
-	VFMLA V22.S4, V24.S4, V7.S4
-	VFMLA V23.S4, V24.S4, V8.S4
-	VLD1R (R4), [V24.S4]
-	VFMLA V21.S4, V24.S4, V9.S4
-	VFMLA V22.S4, V24.S4, V10.S4
-	VFMLA V23.S4, V24.S4, V11.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V24.S4]
-	VFMLA V21.S4, V24.S4, V12.S4
-	VFMLA V22.S4, V24.S4, V13.S4
-	VFMLA V23.S4, V24.S4, V14.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V24.S4]
-	VFMLA V21.S4, V24.S4, V15.S4
-	VFMLA V22.S4, V24.S4, V16.S4
-	VFMLA V23.S4, V24.S4, V17.S4
-	VLD1R (R5), [V24.S4]
-	VFMLA V21.S4, V24.S4, V18.S4
-	VFMLA V22.S4, V24.S4, V19.S4
-	VFMLA V23.S4, V24.S4, V20.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l73:
-	CMP R9, R8
-	BLT l72
-	MOVD tile_relu(R0), R1
-	CBZ R1, l97
-	VEOR V21.B16, V21.B16, V21.B16
-	FMAX_4S(0, 21, 0)
-	FMAX_4S(1, 21, 1)
-	FMAX_4S(2, 21, 2)
-	FMAX_4S(3, 21, 3)
-	FMAX_4S(4, 21, 4)
-	FMAX_4S(5, 21, 5)
-	FMAX_4S(6, 21, 6)
-	FMAX_4S(7, 21, 7)
-	FMAX_4S(8, 21, 8)
-	FMAX_4S(9, 21, 9)
-	FMAX_4S(10, 21, 10)
-	FMAX_4S(11, 21, 11)
-	FMAX_4S(12, 21, 12)
-	FMAX_4S(13, 21, 13)
-	FMAX_4S(14, 21, 14)
-	FMAX_4S(15, 21, 15)
-	FMAX_4S(16, 21, 16)
-	FMAX_4S(17, 21, 17)
-	FMAX_4S(18, 21, 18)
-	FMAX_4S(19, 21, 19)
-	FMAX_4S(20, 21, 20)
-l97:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l102
-	FMOVQ F2, (R0)
-l102:
-	TBZ $1, R2, l103
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l104
-	VST1 V2.S[2], (R0)
-	B l104
-l103:
-	TBZ $0, R2, l104
-	FMOVS F2, (R0)
-l104:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l106
-	FMOVQ F5, (R0)
-l106:
-	TBZ $1, R2, l107
-	FMOVD.P F5, 8(R0)
-	TBZ $0, R2, l108
-	VST1 V5.S[2], (R0)
-	B l108
-l107:
-	TBZ $0, R2, l108
-	FMOVS F5, (R0)
-l108:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l110
-	FMOVQ F8, (R0)
-l110:
-	TBZ $1, R2, l111
-	FMOVD.P F8, 8(R0)
-	TBZ $0, R2, l112
-	VST1 V8.S[2], (R0)
-	B l112
-l111:
-	TBZ $0, R2, l112
-	FMOVS F8, (R0)
-l112:
-	ADD R3, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l114
-	FMOVQ F11, (R0)
-l114:
-	TBZ $1, R2, l115
-	FMOVD.P F11, 8(R0)
-	TBZ $0, R2, l116
-	VST1 V11.S[2], (R0)
-	B l116
-l115:
-	TBZ $0, R2, l116
-	FMOVS F11, (R0)
-l116:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l118
-	FMOVQ F14, (R0)
-l118:
-	TBZ $1, R2, l119
-	FMOVD.P F14, 8(R0)
-	TBZ $0, R2, l120
-	VST1 V14.S[2], (R0)
-	B l120
-l119:
-	TBZ $0, R2, l120
-	FMOVS F14, (R0)
-l120:
-	ADD R3, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l122
-	FMOVQ F17, (R0)
-l122:
-	TBZ $1, R2, l123
-	FMOVD.P F17, 8(R0)
-	TBZ $0, R2, l124
-	VST1 V17.S[2], (R0)
-	B l124
-l123:
-	TBZ $0, R2, l124
-	FMOVS F17, (R0)
-l124:
-	ADD R3, R1
-	FMOVQ F18, (R1)
-	FMOVQ F19, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l126
-	FMOVQ F20, (R0)
-l126:
-	TBZ $1, R2, l127
-	FMOVD.P F20, 8(R0)
-	TBZ $0, R2, l128
-	VST1 V20.S[2], (R0)
-	B l128
-l127:
-	TBZ $0, R2, l128
-	FMOVS F20, (R0)
-l128:
-	ADD R3, R1
-	RET
-
-// func tile7x3NEON(t *tile)
-TEXT ·tile7x3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l24
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l27
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	ADD R2, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	ADD R2, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	FMOVQ 32(R1), F17
-	ADD R2, R1
-	FMOVQ (R1), F18
-	FMOVQ 16(R1), F19
-	FMOVQ 32(R1), F20
-	ADD R2, R1
-	B l26
-l27:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R2, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R2, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R2, R1
-	VLD1R (R1), [V18.S4]
-	VLD1R (R1), [V19.S4]
-	VLD1R (R1), [V20.S4]
-	ADD R2, R1
-l26:
-l24:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD R1, R3
-	ADD R2, R3
-	ADD R2, R3
-	ADD R2, R3
-	MOVD R3, R4
-	ADD R2, R4
-	ADD R2, R4
-	ADD R2, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
-	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l43
-l42:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F21
-	ADD R11<<2, R6, R12
-	FMOVQ 16(R12), F22
-	ADD R11<<2, R6, R12
-	FMOVQ 32(R12), F23
-	VLD1R (R1), [V24.S4]
-	VFMLA V21.S4, V24.S4, V0.S4
-	VFMLA V22.S4, V24.S4, V1.S4
-	VFMLA V23.S4, V24.S4, V2.S4
-	ADD R2<<0, R1, R11
-	VLD1R (R11), [V24.S4]
-	VFMLA V21.S4, V24.S4, V3.S4
-	VFMLA V22.S4, V24.S4, V4.S4
-	VFMLA V23.S4, V24.S4, V5.S4
-	ADD R2<<1, R1, R11
-	VLD1R (R11), [V24.S4]
-	VFMLA V21.S4, V24.S4, V6.S4
-	VFMLA V22.S4, V24.S4, V7.S4
-	VFMLA V23.S4, V24.S4, V8.S4
-	VLD1R (R3), [V24.S4]
-	VFMLA V21.S4, V24.S4, V9.S4
-	VFMLA V22.S4, V24.S4, V10.S4
-	VFMLA V23.S4, V24.S4, V11.S4
-	ADD R2<<0, R3, R11
-	VLD1R (R11), [V24.S4]
-	VFMLA V21.S4, V24.S4, V12.S4
-	VFMLA V22.S4, V24.S4, V13.S4
-	VFMLA V23.S4, V24.S4, V14.S4
-	ADD R2<<1, R3, R11
-	VLD1R (R11), [V24.S4]
-	VFMLA V21.S4, V24.S4, V15.S4
-	VFMLA V22.S4, V24.S4, V16.S4
-	VFMLA V23.S4, V24.S4, V17.S4
-	VLD1R (R4), [V24.S4]
-	VFMLA V21.S4, V24.S4, V18.S4
-	VFMLA V22.S4, V24.S4, V19.S4
-	VFMLA V23.S4, V24.S4, V20.S4
-	ADD R5, R1
-	ADD R5, R3
-	ADD R5, R4
-	ADD $4, R7
-l43:
-	CMP R8, R7
-	BLT l42
-	MOVD tile_relu(R0), R1
-	CBZ R1, l63
-	VEOR V21.B16, V21.B16, V21.B16
-	FMAX_4S(0, 21, 0)
-	FMAX_4S(1, 21, 1)
-	FMAX_4S(2, 21, 2)
-	FMAX_4S(3, 21, 3)
-	FMAX_4S(4, 21, 4)
-	FMAX_4S(5, 21, 5)
-	FMAX_4S(6, 21, 6)
-	FMAX_4S(7, 21, 7)
-	FMAX_4S(8, 21, 8)
-	FMAX_4S(9, 21, 9)
-	FMAX_4S(10, 21, 10)
-	FMAX_4S(11, 21, 11)
-	FMAX_4S(12, 21, 12)
-	FMAX_4S(13, 21, 13)
-	FMAX_4S(14, 21, 14)
-	FMAX_4S(15, 21, 15)
-	FMAX_4S(16, 21, 16)
-	FMAX_4S(17, 21, 17)
-	FMAX_4S(18, 21, 18)
-	FMAX_4S(19, 21, 19)
-	FMAX_4S(20, 21, 20)
-l63:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	ADD R2, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	ADD R2, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	FMOVQ F17, 32(R1)
-	ADD R2, R1
-	FMOVQ F18, (R1)
-	FMOVQ F19, 16(R1)
-	FMOVQ F20, 32(R1)
-	ADD R2, R1
+	ADD R7, R1
+	ADD $48, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge8x1NEON(t *tile)
@@ -6118,6 +1711,13 @@ TEXT ·edge8x1NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $0, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6126,226 +1726,225 @@ TEXT ·edge8x1NEON(SB), NOSPLIT, $0-8
 	VEOR V5.B16, V5.B16, V5.B16
 	VEOR V6.B16, V6.B16, V6.B16
 	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l13
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l16
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
+	MOVD tile_seed(R0), R7
+	CBZ R7, l20
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l23
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l20
-	FMOVQ (R4), F0
-l20:
-	TBZ $1, R2, l21
-	FMOVD.P 8(R4), F0
-	TBZ $0, R2, l22
-	VLD1 (R4), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R2, l22
-	FMOVS (R4), F0
-l22:
-	ADD R3, R1
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l24
-	FMOVQ (R4), F1
-l24:
-	TBZ $1, R2, l25
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l26
-	VLD1 (R4), V1.S[2]
-	B l26
-l25:
-	TBZ $0, R2, l26
-	FMOVS (R4), F1
-l26:
-	ADD R3, R1
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F2
+	MOVD $(R7), R9
+	TBZ $2, R2, l27
+	FMOVQ (R9), F0
+l27:
+	TBZ $1, R2, l28
+	FMOVD.P 8(R9), F0
+	TBZ $0, R2, l29
+	VLD1 (R9), V0.S[2]
+	B l29
 l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l30
-	VLD1 (R4), V2.S[2]
-	B l30
+	TBZ $0, R2, l29
+	FMOVS (R9), F0
 l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F2
-l30:
-	ADD R3, R1
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l32
-	FMOVQ (R4), F3
+	ADD R8, R7
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l31
+	FMOVQ (R9), F1
+l31:
+	TBZ $1, R2, l32
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l33
+	VLD1 (R9), V1.S[2]
+	B l33
 l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l34
-	VLD1 (R4), V3.S[2]
-	B l34
+	TBZ $0, R2, l33
+	FMOVS (R9), F1
 l33:
-	TBZ $0, R2, l34
-	FMOVS (R4), F3
-l34:
-	ADD R3, R1
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l36
-	FMOVQ (R4), F4
+	ADD R8, R7
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l35
+	FMOVQ (R9), F2
+l35:
+	TBZ $1, R2, l36
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l37
+	VLD1 (R9), V2.S[2]
+	B l37
 l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R4), F4
-	TBZ $0, R2, l38
-	VLD1 (R4), V4.S[2]
-	B l38
+	TBZ $0, R2, l37
+	FMOVS (R9), F2
 l37:
-	TBZ $0, R2, l38
-	FMOVS (R4), F4
-l38:
-	ADD R3, R1
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l40
-	FMOVQ (R4), F5
+	ADD R8, R7
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l39
+	FMOVQ (R9), F3
+l39:
+	TBZ $1, R2, l40
+	FMOVD.P 8(R9), F3
+	TBZ $0, R2, l41
+	VLD1 (R9), V3.S[2]
+	B l41
 l40:
-	TBZ $1, R2, l41
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l42
-	VLD1 (R4), V5.S[2]
-	B l42
+	TBZ $0, R2, l41
+	FMOVS (R9), F3
 l41:
-	TBZ $0, R2, l42
-	FMOVS (R4), F5
-l42:
-	ADD R3, R1
-	VEOR V6.B16, V6.B16, V6.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l44
-	FMOVQ (R4), F6
+	ADD R8, R7
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l43
+	FMOVQ (R9), F4
+l43:
+	TBZ $1, R2, l44
+	FMOVD.P 8(R9), F4
+	TBZ $0, R2, l45
+	VLD1 (R9), V4.S[2]
+	B l45
 l44:
-	TBZ $1, R2, l45
-	FMOVD.P 8(R4), F6
-	TBZ $0, R2, l46
-	VLD1 (R4), V6.S[2]
-	B l46
+	TBZ $0, R2, l45
+	FMOVS (R9), F4
 l45:
-	TBZ $0, R2, l46
-	FMOVS (R4), F6
-l46:
-	ADD R3, R1
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $(R1), R4
-	TBZ $2, R2, l48
-	FMOVQ (R4), F7
+	ADD R8, R7
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l47
+	FMOVQ (R9), F5
+l47:
+	TBZ $1, R2, l48
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l49
+	VLD1 (R9), V5.S[2]
+	B l49
 l48:
-	TBZ $1, R2, l49
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l50
-	VLD1 (R4), V7.S[2]
-	B l50
+	TBZ $0, R2, l49
+	FMOVS (R9), F5
 l49:
-	TBZ $0, R2, l50
-	FMOVS (R4), F7
-l50:
-	ADD R3, R1
-	B l15
-l16:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	ADD R3, R1
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	ADD R3, R1
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	ADD R3, R1
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-l15:
-l13:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
+	ADD R8, R7
+	VEOR V6.B16, V6.B16, V6.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l51
+	FMOVQ (R9), F6
+l51:
+	TBZ $1, R2, l52
+	FMOVD.P 8(R9), F6
+	TBZ $0, R2, l53
+	VLD1 (R9), V6.S[2]
+	B l53
+l52:
+	TBZ $0, R2, l53
+	FMOVS (R9), F6
+l53:
+	ADD R8, R7
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD $(R7), R9
+	TBZ $2, R2, l55
+	FMOVQ (R9), F7
+l55:
+	TBZ $1, R2, l56
+	FMOVD.P 8(R9), F7
+	TBZ $0, R2, l57
+	VLD1 (R9), V7.S[2]
+	B l57
+l56:
+	TBZ $0, R2, l57
+	FMOVS (R9), F7
+l57:
+	ADD R8, R7
+	B l22
+l23:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	ADD R8, R7
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+	VLD1R (R7), [V3.S4]
+	ADD R8, R7
+	VLD1R (R7), [V4.S4]
+	ADD R8, R7
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+	VLD1R (R7), [V6.S4]
+	ADD R8, R7
+	VLD1R (R7), [V7.S4]
+	ADD R8, R7
+l22:
+l20:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
 	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l64
-l63:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
+	ADD R8, R9
+	ADD R8, R9
+	MOVD R9, R10
+	ADD R8, R10
+	ADD R8, R10
+	ADD R8, R10
+	MOVD tile_aCol(R0), R11
+	LSL $2, R11
+	MOVD tile_offsets(R0), R12
+	MOVD tile_offsets+8(R0), R13
+	LSL $2, R13
+	ADD R12, R13
+	B l68
+l67:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R12), R14
+	ADD R14<<2, R1, R15
 	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $(R13), R12
-	TBZ $2, R2, l69
-	FMOVQ (R12), F8
-l69:
-	TBZ $1, R2, l70
-	FMOVD.P 8(R12), F8
-	TBZ $0, R2, l71
-	VLD1 (R12), V8.S[2]
-	B l71
-l70:
-	TBZ $0, R2, l71
-	FMOVS (R12), F8
-l71:
-	VLD1R (R1), [V9.S4]
+	MOVD $(R15), R14
+	TBZ $2, R2, l73
+	FMOVQ (R14), F8
+l73:
+	TBZ $1, R2, l74
+	FMOVD.P 8(R14), F8
+	TBZ $0, R2, l75
+	VLD1 (R14), V8.S[2]
+	B l75
+l74:
+	TBZ $0, R2, l75
+	FMOVS (R14), F8
+l75:
+	VLD1R (R7), [V9.S4]
 	VFMLA V8.S4, V9.S4, V0.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V9.S4]
+	ADD R8<<0, R7, R14
+	VLD1R (R14), [V9.S4]
 	VFMLA V8.S4, V9.S4, V1.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V9.S4]
+	ADD R8<<1, R7, R14
+	VLD1R (R14), [V9.S4]
 	VFMLA V8.S4, V9.S4, V2.S4
-	VLD1R (R4), [V9.S4]
+	VLD1R (R9), [V9.S4]
 	VFMLA V8.S4, V9.S4, V3.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V9.S4]
+	ADD R8<<0, R9, R14
+	VLD1R (R14), [V9.S4]
 	VFMLA V8.S4, V9.S4, V4.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V9.S4]
+	ADD R8<<1, R9, R14
+	VLD1R (R14), [V9.S4]
 	VFMLA V8.S4, V9.S4, V5.S4
-	VLD1R (R5), [V9.S4]
+	VLD1R (R10), [V9.S4]
 	VFMLA V8.S4, V9.S4, V6.S4
-	ADD R3<<0, R5, R12
-	VLD1R (R12), [V9.S4]
+	ADD R8<<0, R10, R14
+	VLD1R (R14), [V9.S4]
 	VFMLA V8.S4, V9.S4, V7.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l64:
-	CMP R9, R8
-	BLT l63
-	MOVD tile_relu(R0), R1
-	CBZ R1, l86
+	ADD R11, R7
+	ADD R11, R9
+	ADD R11, R10
+	ADD $4, R12
+l68:
+	CMP R13, R12
+	BLT l67
+	MOVD tile_relu(R0), R7
+	CBZ R7, l90
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -6355,122 +1954,130 @@ l64:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l86:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	MOVD $(R1), R0
-	TBZ $2, R2, l91
-	FMOVQ F0, (R0)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R2, l93
-	VST1 V0.S[2], (R0)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F0, (R0)
-l93:
-	ADD R3, R1
-	MOVD $(R1), R0
+l90:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	MOVD $(R7), R9
 	TBZ $2, R2, l95
-	FMOVQ F1, (R0)
+	FMOVQ F0, (R9)
 l95:
 	TBZ $1, R2, l96
-	FMOVD.P F1, 8(R0)
+	FMOVD.P F0, 8(R9)
 	TBZ $0, R2, l97
-	VST1 V1.S[2], (R0)
+	VST1 V0.S[2], (R9)
 	B l97
 l96:
 	TBZ $0, R2, l97
-	FMOVS F1, (R0)
+	FMOVS F0, (R9)
 l97:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l99
-	FMOVQ F2, (R0)
+	FMOVQ F1, (R9)
 l99:
 	TBZ $1, R2, l100
-	FMOVD.P F2, 8(R0)
+	FMOVD.P F1, 8(R9)
 	TBZ $0, R2, l101
-	VST1 V2.S[2], (R0)
+	VST1 V1.S[2], (R9)
 	B l101
 l100:
 	TBZ $0, R2, l101
-	FMOVS F2, (R0)
+	FMOVS F1, (R9)
 l101:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l103
-	FMOVQ F3, (R0)
+	FMOVQ F2, (R9)
 l103:
 	TBZ $1, R2, l104
-	FMOVD.P F3, 8(R0)
+	FMOVD.P F2, 8(R9)
 	TBZ $0, R2, l105
-	VST1 V3.S[2], (R0)
+	VST1 V2.S[2], (R9)
 	B l105
 l104:
 	TBZ $0, R2, l105
-	FMOVS F3, (R0)
+	FMOVS F2, (R9)
 l105:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l107
-	FMOVQ F4, (R0)
+	FMOVQ F3, (R9)
 l107:
 	TBZ $1, R2, l108
-	FMOVD.P F4, 8(R0)
+	FMOVD.P F3, 8(R9)
 	TBZ $0, R2, l109
-	VST1 V4.S[2], (R0)
+	VST1 V3.S[2], (R9)
 	B l109
 l108:
 	TBZ $0, R2, l109
-	FMOVS F4, (R0)
+	FMOVS F3, (R9)
 l109:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l111
-	FMOVQ F5, (R0)
+	FMOVQ F4, (R9)
 l111:
 	TBZ $1, R2, l112
-	FMOVD.P F5, 8(R0)
+	FMOVD.P F4, 8(R9)
 	TBZ $0, R2, l113
-	VST1 V5.S[2], (R0)
+	VST1 V4.S[2], (R9)
 	B l113
 l112:
 	TBZ $0, R2, l113
-	FMOVS F5, (R0)
+	FMOVS F4, (R9)
 l113:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l115
-	FMOVQ F6, (R0)
+	FMOVQ F5, (R9)
 l115:
 	TBZ $1, R2, l116
-	FMOVD.P F6, 8(R0)
+	FMOVD.P F5, 8(R9)
 	TBZ $0, R2, l117
-	VST1 V6.S[2], (R0)
+	VST1 V5.S[2], (R9)
 	B l117
 l116:
 	TBZ $0, R2, l117
-	FMOVS F6, (R0)
+	FMOVS F5, (R9)
 l117:
-	ADD R3, R1
-	MOVD $(R1), R0
+	ADD R8, R7
+	MOVD $(R7), R9
 	TBZ $2, R2, l119
-	FMOVQ F7, (R0)
+	FMOVQ F6, (R9)
 l119:
 	TBZ $1, R2, l120
-	FMOVD.P F7, 8(R0)
+	FMOVD.P F6, 8(R9)
 	TBZ $0, R2, l121
-	VST1 V7.S[2], (R0)
+	VST1 V6.S[2], (R9)
 	B l121
 l120:
 	TBZ $0, R2, l121
-	FMOVS F7, (R0)
+	FMOVS F6, (R9)
 l121:
-	ADD R3, R1
+	ADD R8, R7
+	MOVD $(R7), R9
+	TBZ $2, R2, l123
+	FMOVQ F7, (R9)
+l123:
+	TBZ $1, R2, l124
+	FMOVD.P F7, 8(R9)
+	TBZ $0, R2, l125
+	VST1 V7.S[2], (R9)
+	B l125
+l124:
+	TBZ $0, R2, l125
+	FMOVS F7, (R9)
+l125:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge8x2NEON(t *tile)
@@ -6479,6 +2086,13 @@ TEXT ·edge8x2NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $4, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6495,252 +2109,251 @@ TEXT ·edge8x2NEON(SB), NOSPLIT, $0-8
 	VEOR V13.B16, V13.B16, V13.B16
 	VEOR V14.B16, V14.B16, V14.B16
 	VEOR V15.B16, V15.B16, V15.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l21
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l24
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
+	MOVD tile_seed(R0), R7
+	CBZ R7, l28
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l31
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l28
-	FMOVQ (R4), F1
-l28:
-	TBZ $1, R2, l29
-	FMOVD.P 8(R4), F1
-	TBZ $0, R2, l30
-	VLD1 (R4), V1.S[2]
-	B l30
-l29:
-	TBZ $0, R2, l30
-	FMOVS (R4), F1
-l30:
-	ADD R3, R1
-	FMOVQ (R1), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l32
-	FMOVQ (R4), F3
-l32:
-	TBZ $1, R2, l33
-	FMOVD.P 8(R4), F3
-	TBZ $0, R2, l34
-	VLD1 (R4), V3.S[2]
-	B l34
-l33:
-	TBZ $0, R2, l34
-	FMOVS (R4), F3
-l34:
-	ADD R3, R1
-	FMOVQ (R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l36
-	FMOVQ (R4), F5
+	MOVD $16(R7), R9
+	TBZ $2, R2, l35
+	FMOVQ (R9), F1
+l35:
+	TBZ $1, R2, l36
+	FMOVD.P 8(R9), F1
+	TBZ $0, R2, l37
+	VLD1 (R9), V1.S[2]
+	B l37
 l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l38
-	VLD1 (R4), V5.S[2]
-	B l38
+	TBZ $0, R2, l37
+	FMOVS (R9), F1
 l37:
-	TBZ $0, R2, l38
-	FMOVS (R4), F5
-l38:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l40
-	FMOVQ (R4), F7
+	ADD R8, R7
+	FMOVQ (R7), F2
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l39
+	FMOVQ (R9), F3
+l39:
+	TBZ $1, R2, l40
+	FMOVD.P 8(R9), F3
+	TBZ $0, R2, l41
+	VLD1 (R9), V3.S[2]
+	B l41
 l40:
-	TBZ $1, R2, l41
-	FMOVD.P 8(R4), F7
-	TBZ $0, R2, l42
-	VLD1 (R4), V7.S[2]
-	B l42
+	TBZ $0, R2, l41
+	FMOVS (R9), F3
 l41:
-	TBZ $0, R2, l42
-	FMOVS (R4), F7
-l42:
-	ADD R3, R1
-	FMOVQ (R1), F8
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l44
-	FMOVQ (R4), F9
+	ADD R8, R7
+	FMOVQ (R7), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l43
+	FMOVQ (R9), F5
+l43:
+	TBZ $1, R2, l44
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l45
+	VLD1 (R9), V5.S[2]
+	B l45
 l44:
-	TBZ $1, R2, l45
-	FMOVD.P 8(R4), F9
-	TBZ $0, R2, l46
-	VLD1 (R4), V9.S[2]
-	B l46
+	TBZ $0, R2, l45
+	FMOVS (R9), F5
 l45:
-	TBZ $0, R2, l46
-	FMOVS (R4), F9
-l46:
-	ADD R3, R1
-	FMOVQ (R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l48
-	FMOVQ (R4), F11
+	ADD R8, R7
+	FMOVQ (R7), F6
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l47
+	FMOVQ (R9), F7
+l47:
+	TBZ $1, R2, l48
+	FMOVD.P 8(R9), F7
+	TBZ $0, R2, l49
+	VLD1 (R9), V7.S[2]
+	B l49
 l48:
-	TBZ $1, R2, l49
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l50
-	VLD1 (R4), V11.S[2]
-	B l50
+	TBZ $0, R2, l49
+	FMOVS (R9), F7
 l49:
-	TBZ $0, R2, l50
-	FMOVS (R4), F11
-l50:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l52
-	FMOVQ (R4), F13
+	ADD R8, R7
+	FMOVQ (R7), F8
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l51
+	FMOVQ (R9), F9
+l51:
+	TBZ $1, R2, l52
+	FMOVD.P 8(R9), F9
+	TBZ $0, R2, l53
+	VLD1 (R9), V9.S[2]
+	B l53
 l52:
-	TBZ $1, R2, l53
-	FMOVD.P 8(R4), F13
-	TBZ $0, R2, l54
-	VLD1 (R4), V13.S[2]
-	B l54
+	TBZ $0, R2, l53
+	FMOVS (R9), F9
 l53:
-	TBZ $0, R2, l54
-	FMOVS (R4), F13
-l54:
-	ADD R3, R1
-	FMOVQ (R1), F14
-	VEOR V15.B16, V15.B16, V15.B16
-	MOVD $16(R1), R4
-	TBZ $2, R2, l56
-	FMOVQ (R4), F15
+	ADD R8, R7
+	FMOVQ (R7), F10
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l55
+	FMOVQ (R9), F11
+l55:
+	TBZ $1, R2, l56
+	FMOVD.P 8(R9), F11
+	TBZ $0, R2, l57
+	VLD1 (R9), V11.S[2]
+	B l57
 l56:
-	TBZ $1, R2, l57
-	FMOVD.P 8(R4), F15
-	TBZ $0, R2, l58
-	VLD1 (R4), V15.S[2]
-	B l58
+	TBZ $0, R2, l57
+	FMOVS (R9), F11
 l57:
-	TBZ $0, R2, l58
-	FMOVS (R4), F15
-l58:
-	ADD R3, R1
-	B l23
-l24:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	ADD R3, R1
-	VLD1R (R1), [V2.S4]
-	VLD1R (R1), [V3.S4]
-	ADD R3, R1
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	ADD R3, R1
-	VLD1R (R1), [V8.S4]
-	VLD1R (R1), [V9.S4]
-	ADD R3, R1
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	ADD R3, R1
-	VLD1R (R1), [V14.S4]
-	VLD1R (R1), [V15.S4]
-	ADD R3, R1
-l23:
-l21:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
+	ADD R8, R7
+	FMOVQ (R7), F12
+	VEOR V13.B16, V13.B16, V13.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l59
+	FMOVQ (R9), F13
+l59:
+	TBZ $1, R2, l60
+	FMOVD.P 8(R9), F13
+	TBZ $0, R2, l61
+	VLD1 (R9), V13.S[2]
+	B l61
+l60:
+	TBZ $0, R2, l61
+	FMOVS (R9), F13
+l61:
+	ADD R8, R7
+	FMOVQ (R7), F14
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD $16(R7), R9
+	TBZ $2, R2, l63
+	FMOVQ (R9), F15
+l63:
+	TBZ $1, R2, l64
+	FMOVD.P 8(R9), F15
+	TBZ $0, R2, l65
+	VLD1 (R9), V15.S[2]
+	B l65
+l64:
+	TBZ $0, R2, l65
+	FMOVS (R9), F15
+l65:
+	ADD R8, R7
+	B l30
+l31:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	ADD R8, R7
+	VLD1R (R7), [V2.S4]
+	VLD1R (R7), [V3.S4]
+	ADD R8, R7
+	VLD1R (R7), [V4.S4]
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+	VLD1R (R7), [V6.S4]
+	VLD1R (R7), [V7.S4]
+	ADD R8, R7
+	VLD1R (R7), [V8.S4]
+	VLD1R (R7), [V9.S4]
+	ADD R8, R7
+	VLD1R (R7), [V10.S4]
+	VLD1R (R7), [V11.S4]
+	ADD R8, R7
+	VLD1R (R7), [V12.S4]
+	VLD1R (R7), [V13.S4]
+	ADD R8, R7
+	VLD1R (R7), [V14.S4]
+	VLD1R (R7), [V15.S4]
+	ADD R8, R7
+l30:
+l28:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
 	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l72
-l71:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
-	FMOVQ (R13), F16
-	ADD R12<<2, R7, R13
+	ADD R8, R9
+	ADD R8, R9
+	MOVD R9, R10
+	ADD R8, R10
+	ADD R8, R10
+	ADD R8, R10
+	MOVD tile_aCol(R0), R11
+	LSL $2, R11
+	MOVD tile_offsets(R0), R12
+	MOVD tile_offsets+8(R0), R13
+	LSL $2, R13
+	ADD R12, R13
+	B l76
+l75:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R12), R14
+	ADD R14<<2, R1, R15
+	FMOVQ (R15), F16
+	ADD R14<<2, R1, R15
 	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $16(R13), R12
-	TBZ $2, R2, l79
-	FMOVQ (R12), F17
-l79:
-	TBZ $1, R2, l80
-	FMOVD.P 8(R12), F17
-	TBZ $0, R2, l81
-	VLD1 (R12), V17.S[2]
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS (R12), F17
-l81:
-	VLD1R (R1), [V18.S4]
+	MOVD $16(R15), R14
+	TBZ $2, R2, l83
+	FMOVQ (R14), F17
+l83:
+	TBZ $1, R2, l84
+	FMOVD.P 8(R14), F17
+	TBZ $0, R2, l85
+	VLD1 (R14), V17.S[2]
+	B l85
+l84:
+	TBZ $0, R2, l85
+	FMOVS (R14), F17
+l85:
+	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
 	VFMLA V17.S4, V18.S4, V1.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V18.S4]
+	ADD R8<<0, R7, R14
+	VLD1R (R14), [V18.S4]
 	VFMLA V16.S4, V18.S4, V2.S4
 	VFMLA V17.S4, V18.S4, V3.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V18.S4]
+	ADD R8<<1, R7, R14
+	VLD1R (R14), [V18.S4]
 	VFMLA V16.S4, V18.S4, V4.S4
 	VFMLA V17.S4, V18.S4, V5.S4
-	VLD1R (R4), [V18.S4]
+	VLD1R (R9), [V18.S4]
 	VFMLA V16.S4, V18.S4, V6.S4
 	VFMLA V17.S4, V18.S4, V7.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V18.S4]
+	ADD R8<<0, R9, R14
+	VLD1R (R14), [V18.S4]
 	VFMLA V16.S4, V18.S4, V8.S4
 	VFMLA V17.S4, V18.S4, V9.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V18.S4]
+	ADD R8<<1, R9, R14
+	VLD1R (R14), [V18.S4]
 	VFMLA V16.S4, V18.S4, V10.S4
 	VFMLA V17.S4, V18.S4, V11.S4
-	VLD1R (R5), [V18.S4]
+	VLD1R (R10), [V18.S4]
 	VFMLA V16.S4, V18.S4, V12.S4
 	VFMLA V17.S4, V18.S4, V13.S4
-	ADD R3<<0, R5, R12
-	VLD1R (R12), [V18.S4]
+	ADD R8<<0, R10, R14
+	VLD1R (R14), [V18.S4]
 	VFMLA V16.S4, V18.S4, V14.S4
 	VFMLA V17.S4, V18.S4, V15.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l72:
-	CMP R9, R8
-	BLT l71
-	MOVD tile_relu(R0), R1
-	CBZ R1, l96
+	ADD R11, R7
+	ADD R11, R9
+	ADD R11, R10
+	ADD $4, R12
+l76:
+	CMP R13, R12
+	BLT l75
+	MOVD tile_relu(R0), R7
+	CBZ R7, l100
 	VEOR V16.B16, V16.B16, V16.B16
 	FMAX_4S(0, 16, 0)
 	FMAX_4S(1, 16, 1)
@@ -6758,130 +2371,138 @@ l72:
 	FMAX_4S(13, 16, 13)
 	FMAX_4S(14, 16, 14)
 	FMAX_4S(15, 16, 15)
-l96:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	MOVD $16(R1), R0
-	TBZ $2, R2, l101
-	FMOVQ F1, (R0)
-l101:
-	TBZ $1, R2, l102
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R2, l103
-	VST1 V1.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R2, l103
-	FMOVS F1, (R0)
-l103:
-	ADD R3, R1
-	FMOVQ F2, (R1)
-	MOVD $16(R1), R0
+l100:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l105
-	FMOVQ F3, (R0)
+	FMOVQ F1, (R9)
 l105:
 	TBZ $1, R2, l106
-	FMOVD.P F3, 8(R0)
+	FMOVD.P F1, 8(R9)
 	TBZ $0, R2, l107
-	VST1 V3.S[2], (R0)
+	VST1 V1.S[2], (R9)
 	B l107
 l106:
 	TBZ $0, R2, l107
-	FMOVS F3, (R0)
+	FMOVS F1, (R9)
 l107:
-	ADD R3, R1
-	FMOVQ F4, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F2, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l109
-	FMOVQ F5, (R0)
+	FMOVQ F3, (R9)
 l109:
 	TBZ $1, R2, l110
-	FMOVD.P F5, 8(R0)
+	FMOVD.P F3, 8(R9)
 	TBZ $0, R2, l111
-	VST1 V5.S[2], (R0)
+	VST1 V3.S[2], (R9)
 	B l111
 l110:
 	TBZ $0, R2, l111
-	FMOVS F5, (R0)
+	FMOVS F3, (R9)
 l111:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F4, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l113
-	FMOVQ F7, (R0)
+	FMOVQ F5, (R9)
 l113:
 	TBZ $1, R2, l114
-	FMOVD.P F7, 8(R0)
+	FMOVD.P F5, 8(R9)
 	TBZ $0, R2, l115
-	VST1 V7.S[2], (R0)
+	VST1 V5.S[2], (R9)
 	B l115
 l114:
 	TBZ $0, R2, l115
-	FMOVS F7, (R0)
+	FMOVS F5, (R9)
 l115:
-	ADD R3, R1
-	FMOVQ F8, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F6, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l117
-	FMOVQ F9, (R0)
+	FMOVQ F7, (R9)
 l117:
 	TBZ $1, R2, l118
-	FMOVD.P F9, 8(R0)
+	FMOVD.P F7, 8(R9)
 	TBZ $0, R2, l119
-	VST1 V9.S[2], (R0)
+	VST1 V7.S[2], (R9)
 	B l119
 l118:
 	TBZ $0, R2, l119
-	FMOVS F9, (R0)
+	FMOVS F7, (R9)
 l119:
-	ADD R3, R1
-	FMOVQ F10, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F8, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l121
-	FMOVQ F11, (R0)
+	FMOVQ F9, (R9)
 l121:
 	TBZ $1, R2, l122
-	FMOVD.P F11, 8(R0)
+	FMOVD.P F9, 8(R9)
 	TBZ $0, R2, l123
-	VST1 V11.S[2], (R0)
+	VST1 V9.S[2], (R9)
 	B l123
 l122:
 	TBZ $0, R2, l123
-	FMOVS F11, (R0)
+	FMOVS F9, (R9)
 l123:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F10, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l125
-	FMOVQ F13, (R0)
+	FMOVQ F11, (R9)
 l125:
 	TBZ $1, R2, l126
-	FMOVD.P F13, 8(R0)
+	FMOVD.P F11, 8(R9)
 	TBZ $0, R2, l127
-	VST1 V13.S[2], (R0)
+	VST1 V11.S[2], (R9)
 	B l127
 l126:
 	TBZ $0, R2, l127
-	FMOVS F13, (R0)
+	FMOVS F11, (R9)
 l127:
-	ADD R3, R1
-	FMOVQ F14, (R1)
-	MOVD $16(R1), R0
+	ADD R8, R7
+	FMOVQ F12, (R7)
+	MOVD $16(R7), R9
 	TBZ $2, R2, l129
-	FMOVQ F15, (R0)
+	FMOVQ F13, (R9)
 l129:
 	TBZ $1, R2, l130
-	FMOVD.P F15, 8(R0)
+	FMOVD.P F13, 8(R9)
 	TBZ $0, R2, l131
-	VST1 V15.S[2], (R0)
+	VST1 V13.S[2], (R9)
 	B l131
 l130:
 	TBZ $0, R2, l131
-	FMOVS F15, (R0)
+	FMOVS F13, (R9)
 l131:
-	ADD R3, R1
+	ADD R8, R7
+	FMOVQ F14, (R7)
+	MOVD $16(R7), R9
+	TBZ $2, R2, l133
+	FMOVQ F15, (R9)
+l133:
+	TBZ $1, R2, l134
+	FMOVD.P F15, 8(R9)
+	TBZ $0, R2, l135
+	VST1 V15.S[2], (R9)
+	B l135
+l134:
+	TBZ $0, R2, l135
+	FMOVS F15, (R9)
+l135:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $32, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func edge8x3NEON(t *tile)
@@ -6890,6 +2511,13 @@ TEXT ·edge8x3NEON(SB), NOSPLIT, $0-8
 	MOVD tile_cols(R0), R1
 	SUB $8, R1
 	MOVD R1, R2
+	MOVD tile_b(R0), R1
+	MOVD $0, R3
+	MOVD tile_ahead(R0), R4
+	MOVD tile_aheadStep(R0), R5
+	MOVD tile_count(R0), R6
+	CBZ R6, l9
+l10:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6914,278 +2542,277 @@ TEXT ·edge8x3NEON(SB), NOSPLIT, $0-8
 	VEOR V21.B16, V21.B16, V21.B16
 	VEOR V22.B16, V22.B16, V22.B16
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l29
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l32
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
+	MOVD tile_seed(R0), R7
+	CBZ R7, l36
+	MOVD tile_seedCol(R0), R7
+	CBZ R7, l39
+	MOVD tile_seed(R0), R7
+	ADD R3, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	FMOVQ (R7), F0
+	FMOVQ 16(R7), F1
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l36
-	FMOVQ (R4), F2
-l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R4), F2
-	TBZ $0, R2, l38
-	VLD1 (R4), V2.S[2]
-	B l38
-l37:
-	TBZ $0, R2, l38
-	FMOVS (R4), F2
-l38:
-	ADD R3, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l40
-	FMOVQ (R4), F5
-l40:
-	TBZ $1, R2, l41
-	FMOVD.P 8(R4), F5
-	TBZ $0, R2, l42
-	VLD1 (R4), V5.S[2]
-	B l42
-l41:
-	TBZ $0, R2, l42
-	FMOVS (R4), F5
-l42:
-	ADD R3, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l44
-	FMOVQ (R4), F8
+	MOVD $32(R7), R9
+	TBZ $2, R2, l43
+	FMOVQ (R9), F2
+l43:
+	TBZ $1, R2, l44
+	FMOVD.P 8(R9), F2
+	TBZ $0, R2, l45
+	VLD1 (R9), V2.S[2]
+	B l45
 l44:
-	TBZ $1, R2, l45
-	FMOVD.P 8(R4), F8
-	TBZ $0, R2, l46
-	VLD1 (R4), V8.S[2]
-	B l46
+	TBZ $0, R2, l45
+	FMOVS (R9), F2
 l45:
-	TBZ $0, R2, l46
-	FMOVS (R4), F8
-l46:
-	ADD R3, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l48
-	FMOVQ (R4), F11
+	ADD R8, R7
+	FMOVQ (R7), F3
+	FMOVQ 16(R7), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l47
+	FMOVQ (R9), F5
+l47:
+	TBZ $1, R2, l48
+	FMOVD.P 8(R9), F5
+	TBZ $0, R2, l49
+	VLD1 (R9), V5.S[2]
+	B l49
 l48:
-	TBZ $1, R2, l49
-	FMOVD.P 8(R4), F11
-	TBZ $0, R2, l50
-	VLD1 (R4), V11.S[2]
-	B l50
+	TBZ $0, R2, l49
+	FMOVS (R9), F5
 l49:
-	TBZ $0, R2, l50
-	FMOVS (R4), F11
-l50:
-	ADD R3, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l52
-	FMOVQ (R4), F14
+	ADD R8, R7
+	FMOVQ (R7), F6
+	FMOVQ 16(R7), F7
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l51
+	FMOVQ (R9), F8
+l51:
+	TBZ $1, R2, l52
+	FMOVD.P 8(R9), F8
+	TBZ $0, R2, l53
+	VLD1 (R9), V8.S[2]
+	B l53
 l52:
-	TBZ $1, R2, l53
-	FMOVD.P 8(R4), F14
-	TBZ $0, R2, l54
-	VLD1 (R4), V14.S[2]
-	B l54
+	TBZ $0, R2, l53
+	FMOVS (R9), F8
 l53:
-	TBZ $0, R2, l54
-	FMOVS (R4), F14
-l54:
-	ADD R3, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l56
-	FMOVQ (R4), F17
+	ADD R8, R7
+	FMOVQ (R7), F9
+	FMOVQ 16(R7), F10
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l55
+	FMOVQ (R9), F11
+l55:
+	TBZ $1, R2, l56
+	FMOVD.P 8(R9), F11
+	TBZ $0, R2, l57
+	VLD1 (R9), V11.S[2]
+	B l57
 l56:
-	TBZ $1, R2, l57
-	FMOVD.P 8(R4), F17
-	TBZ $0, R2, l58
-	VLD1 (R4), V17.S[2]
-	B l58
+	TBZ $0, R2, l57
+	FMOVS (R9), F11
 l57:
-	TBZ $0, R2, l58
-	FMOVS (R4), F17
-l58:
-	ADD R3, R1
-	FMOVQ (R1), F18
-	FMOVQ 16(R1), F19
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l60
-	FMOVQ (R4), F20
+	ADD R8, R7
+	FMOVQ (R7), F12
+	FMOVQ 16(R7), F13
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l59
+	FMOVQ (R9), F14
+l59:
+	TBZ $1, R2, l60
+	FMOVD.P 8(R9), F14
+	TBZ $0, R2, l61
+	VLD1 (R9), V14.S[2]
+	B l61
 l60:
-	TBZ $1, R2, l61
-	FMOVD.P 8(R4), F20
-	TBZ $0, R2, l62
-	VLD1 (R4), V20.S[2]
-	B l62
+	TBZ $0, R2, l61
+	FMOVS (R9), F14
 l61:
-	TBZ $0, R2, l62
-	FMOVS (R4), F20
-l62:
-	ADD R3, R1
-	FMOVQ (R1), F21
-	FMOVQ 16(R1), F22
-	VEOR V23.B16, V23.B16, V23.B16
-	MOVD $32(R1), R4
-	TBZ $2, R2, l64
-	FMOVQ (R4), F23
+	ADD R8, R7
+	FMOVQ (R7), F15
+	FMOVQ 16(R7), F16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l63
+	FMOVQ (R9), F17
+l63:
+	TBZ $1, R2, l64
+	FMOVD.P 8(R9), F17
+	TBZ $0, R2, l65
+	VLD1 (R9), V17.S[2]
+	B l65
 l64:
-	TBZ $1, R2, l65
-	FMOVD.P 8(R4), F23
-	TBZ $0, R2, l66
-	VLD1 (R4), V23.S[2]
-	B l66
+	TBZ $0, R2, l65
+	FMOVS (R9), F17
 l65:
-	TBZ $0, R2, l66
-	FMOVS (R4), F23
-l66:
-	ADD R3, R1
-	B l31
-l32:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R3
-	LSL $2, R3
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R3, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R3, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R3, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R3, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R3, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R3, R1
-	VLD1R (R1), [V18.S4]
-	VLD1R (R1), [V19.S4]
-	VLD1R (R1), [V20.S4]
-	ADD R3, R1
-	VLD1R (R1), [V21.S4]
-	VLD1R (R1), [V22.S4]
-	VLD1R (R1), [V23.S4]
-	ADD R3, R1
-l31:
-l29:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R3
-	LSL $2, R3
-	MOVD R1, R4
-	ADD R3, R4
-	ADD R3, R4
-	ADD R3, R4
-	MOVD R4, R5
-	ADD R3, R5
-	ADD R3, R5
-	ADD R3, R5
-	MOVD tile_aCol(R0), R6
-	LSL $2, R6
-	MOVD tile_b(R0), R7
-	MOVD tile_offsets(R0), R8
-	MOVD tile_offsets+8(R0), R9
-	LSL $2, R9
+	ADD R8, R7
+	FMOVQ (R7), F18
+	FMOVQ 16(R7), F19
+	VEOR V20.B16, V20.B16, V20.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l67
+	FMOVQ (R9), F20
+l67:
+	TBZ $1, R2, l68
+	FMOVD.P 8(R9), F20
+	TBZ $0, R2, l69
+	VLD1 (R9), V20.S[2]
+	B l69
+l68:
+	TBZ $0, R2, l69
+	FMOVS (R9), F20
+l69:
+	ADD R8, R7
+	FMOVQ (R7), F21
+	FMOVQ 16(R7), F22
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD $32(R7), R9
+	TBZ $2, R2, l71
+	FMOVQ (R9), F23
+l71:
+	TBZ $1, R2, l72
+	FMOVD.P 8(R9), F23
+	TBZ $0, R2, l73
+	VLD1 (R9), V23.S[2]
+	B l73
+l72:
+	TBZ $0, R2, l73
+	FMOVS (R9), F23
+l73:
+	ADD R8, R7
+	B l38
+l39:
+	MOVD tile_seed(R0), R7
+	ADD $0, R7
+	MOVD tile_seedRow(R0), R8
+	LSL $2, R8
+	VLD1R (R7), [V0.S4]
+	VLD1R (R7), [V1.S4]
+	VLD1R (R7), [V2.S4]
+	ADD R8, R7
+	VLD1R (R7), [V3.S4]
+	VLD1R (R7), [V4.S4]
+	VLD1R (R7), [V5.S4]
+	ADD R8, R7
+	VLD1R (R7), [V6.S4]
+	VLD1R (R7), [V7.S4]
+	VLD1R (R7), [V8.S4]
+	ADD R8, R7
+	VLD1R (R7), [V9.S4]
+	VLD1R (R7), [V10.S4]
+	VLD1R (R7), [V11.S4]
+	ADD R8, R7
+	VLD1R (R7), [V12.S4]
+	VLD1R (R7), [V13.S4]
+	VLD1R (R7), [V14.S4]
+	ADD R8, R7
+	VLD1R (R7), [V15.S4]
+	VLD1R (R7), [V16.S4]
+	VLD1R (R7), [V17.S4]
+	ADD R8, R7
+	VLD1R (R7), [V18.S4]
+	VLD1R (R7), [V19.S4]
+	VLD1R (R7), [V20.S4]
+	ADD R8, R7
+	VLD1R (R7), [V21.S4]
+	VLD1R (R7), [V22.S4]
+	VLD1R (R7), [V23.S4]
+	ADD R8, R7
+l38:
+l36:
+	MOVD tile_a(R0), R7
+	MOVD tile_aRow(R0), R8
+	LSL $2, R8
+	MOVD R7, R9
 	ADD R8, R9
-	MOVD tile_ahead(R0), R10
-	MOVD tile_aheadStep(R0), R11
-	B l80
-l79:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	MOVW (R8), R12
-	ADD R12<<2, R7, R13
-	FMOVQ (R13), F24
-	ADD R12<<2, R7, R13
-	FMOVQ 16(R13), F25
-	ADD R12<<2, R7, R13
+	ADD R8, R9
+	ADD R8, R9
+	MOVD R9, R10
+	ADD R8, R10
+	ADD R8, R10
+	ADD R8, R10
+	MOVD tile_aCol(R0), R11
+	LSL $2, R11
+	MOVD tile_offsets(R0), R12
+	MOVD tile_offsets+8(R0), R13
+	LSL $2, R13
+	ADD R12, R13
+	B l84
+l83:
+	PRFM (R4), PLDL2KEEP
+	ADD R5, R4
+	MOVW (R12), R14
+	ADD R14<<2, R1, R15
+	FMOVQ (R15), F24
+	ADD R14<<2, R1, R15
+	FMOVQ 16(R15), F25
+	ADD R14<<2, R1, R15
 	VEOR V26.B16, V26.B16, V26.B16
-	MOVD $32(R13), R12
-	TBZ $2, R2, l89
-	FMOVQ (R12), F26
-l89:
-	TBZ $1, R2, l90
-	FMOVD.P 8(R12), F26
-	TBZ $0, R2, l91
-	VLD1 (R12), V26.S[2]
-	B l91
-l90:
-	TBZ $0, R2, l91
-	FMOVS (R12), F26
-l91:
-	VLD1R (R1), [V27.S4]
+	MOVD $32(R15), R14
+	TBZ $2, R2, l93
+	FMOVQ (R14), F26
+l93:
+	TBZ $1, R2, l94
+	FMOVD.P 8(R14), F26
+	TBZ $0, R2, l95
+	VLD1 (R14), V26.S[2]
+	B l95
+l94:
+	TBZ $0, R2, l95
+	FMOVS (R14), F26
+l95:
+	VLD1R (R7), [V27.S4]
 	VFMLA V24.S4, V27.S4, V0.S4
 	VFMLA V25.S4, V27.S4, V1.S4
 	VFMLA V26.S4, V27.S4, V2.S4
-	ADD R3<<0, R1, R12
-	VLD1R (R12), [V27.S4]
+	ADD R8<<0, R7, R14
+	VLD1R (R14), [V27.S4]
 	VFMLA V24.S4, V27.S4, V3.S4
 	VFMLA V25.S4, V27.S4, V4.S4
 	VFMLA V26.S4, V27.S4, V5.S4
-	ADD R3<<1, R1, R12
-	VLD1R (R12), [V27.S4]
+	ADD R8<<1, R7, R14
+	VLD1R (R14), [V27.S4]
 	VFMLA V24.S4, V27.S4, V6.S4
 	VFMLA V25.S4, V27.S4, V7.S4
 	VFMLA V26.S4, V27.S4, V8.S4
-	VLD1R (R4), [V27.S4]
+	VLD1R (R9), [V27.S4]
 	VFMLA V24.S4, V27.S4, V9.S4
 	VFMLA V25.S4, V27.S4, V10.S4
 	VFMLA V26.S4, V27.S4, V11.S4
-	ADD R3<<0, R4, R12
-	VLD1R (R12), [V27.S4]
+	ADD R8<<0, R9, R14
+	VLD1R (R14), [V27.S4]
 	VFMLA V24.S4, V27.S4, V12.S4
 	VFMLA V25.S4, V27.S4, V13.S4
 	VFMLA V26.S4, V27.S4, V14.S4
-	ADD R3<<1, R4, R12
-	VLD1R (R12), [V27.S4]
+	ADD R8<<1, R9, R14
+	VLD1R (R14), [V27.S4]
 	VFMLA V24.S4, V27.S4, V15.S4
 	VFMLA V25.S4, V27.S4, V16.S4
 	VFMLA V26.S4, V27.S4, V17.S4
-	VLD1R (R5), [V27.S4]
+	VLD1R (R10), [V27.S4]
 	VFMLA V24.S4, V27.S4, V18.S4
 	VFMLA V25.S4, V27.S4, V19.S4
 	VFMLA V26.S4, V27.S4, V20.S4
-	ADD R3<<0, R5, R12
-	VLD1R (R12), [V27.S4]
+	ADD R8<<0, R10, R14
+	VLD1R (R14), [V27.S4]
 	VFMLA V24.S4, V27.S4, V21.S4
 	VFMLA V25.S4, V27.S4, V22.S4
 	VFMLA V26.S4, V27.S4, V23.S4
-	ADD R6, R1
-	ADD R6, R4
-	ADD R6, R5
-	ADD $4, R8
-l80:
-	CMP R9, R8
-	BLT l79
-	MOVD tile_relu(R0), R1
-	CBZ R1, l106
+	ADD R11, R7
+	ADD R11, R9
+	ADD R11, R10
+	ADD $4, R12
+l84:
+	CMP R13, R12
+	BLT l83
+	MOVD tile_relu(R0), R7
+	CBZ R7, l110
 	VEOR V24.B16, V24.B16, V24.B16
 	FMAX_4S(0, 24, 0)
 	FMAX_4S(1, 24, 1)
@@ -7211,143 +2838,158 @@ l80:
 	FMAX_4S(21, 24, 21)
 	FMAX_4S(22, 24, 22)
 	FMAX_4S(23, 24, 23)
-l106:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R3
-	LSL $2, R3
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	MOVD $32(R1), R0
-	TBZ $2, R2, l111
-	FMOVQ F2, (R0)
-l111:
-	TBZ $1, R2, l112
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R2, l113
-	VST1 V2.S[2], (R0)
-	B l113
-l112:
-	TBZ $0, R2, l113
-	FMOVS F2, (R0)
-l113:
-	ADD R3, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	MOVD $32(R1), R0
+l110:
+	MOVD tile_c(R0), R7
+	ADD R3, R7
+	MOVD tile_cRow(R0), R8
+	LSL $2, R8
+	FMOVQ F0, (R7)
+	FMOVQ F1, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l115
-	FMOVQ F5, (R0)
+	FMOVQ F2, (R9)
 l115:
 	TBZ $1, R2, l116
-	FMOVD.P F5, 8(R0)
+	FMOVD.P F2, 8(R9)
 	TBZ $0, R2, l117
-	VST1 V5.S[2], (R0)
+	VST1 V2.S[2], (R9)
 	B l117
 l116:
 	TBZ $0, R2, l117
-	FMOVS F5, (R0)
+	FMOVS F2, (R9)
 l117:
-	ADD R3, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F3, (R7)
+	FMOVQ F4, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l119
-	FMOVQ F8, (R0)
+	FMOVQ F5, (R9)
 l119:
 	TBZ $1, R2, l120
-	FMOVD.P F8, 8(R0)
+	FMOVD.P F5, 8(R9)
 	TBZ $0, R2, l121
-	VST1 V8.S[2], (R0)
+	VST1 V5.S[2], (R9)
 	B l121
 l120:
 	TBZ $0, R2, l121
-	FMOVS F8, (R0)
+	FMOVS F5, (R9)
 l121:
-	ADD R3, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F6, (R7)
+	FMOVQ F7, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l123
-	FMOVQ F11, (R0)
+	FMOVQ F8, (R9)
 l123:
 	TBZ $1, R2, l124
-	FMOVD.P F11, 8(R0)
+	FMOVD.P F8, 8(R9)
 	TBZ $0, R2, l125
-	VST1 V11.S[2], (R0)
+	VST1 V8.S[2], (R9)
 	B l125
 l124:
 	TBZ $0, R2, l125
-	FMOVS F11, (R0)
+	FMOVS F8, (R9)
 l125:
-	ADD R3, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F9, (R7)
+	FMOVQ F10, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l127
-	FMOVQ F14, (R0)
+	FMOVQ F11, (R9)
 l127:
 	TBZ $1, R2, l128
-	FMOVD.P F14, 8(R0)
+	FMOVD.P F11, 8(R9)
 	TBZ $0, R2, l129
-	VST1 V14.S[2], (R0)
+	VST1 V11.S[2], (R9)
 	B l129
 l128:
 	TBZ $0, R2, l129
-	FMOVS F14, (R0)
+	FMOVS F11, (R9)
 l129:
-	ADD R3, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F12, (R7)
+	FMOVQ F13, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l131
-	FMOVQ F17, (R0)
+	FMOVQ F14, (R9)
 l131:
 	TBZ $1, R2, l132
-	FMOVD.P F17, 8(R0)
+	FMOVD.P F14, 8(R9)
 	TBZ $0, R2, l133
-	VST1 V17.S[2], (R0)
+	VST1 V14.S[2], (R9)
 	B l133
 l132:
 	TBZ $0, R2, l133
-	FMOVS F17, (R0)
+	FMOVS F14, (R9)
 l133:
-	ADD R3, R1
-	FMOVQ F18, (R1)
-	FMOVQ F19, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F15, (R7)
+	FMOVQ F16, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l135
-	FMOVQ F20, (R0)
+	FMOVQ F17, (R9)
 l135:
 	TBZ $1, R2, l136
-	FMOVD.P F20, 8(R0)
+	FMOVD.P F17, 8(R9)
 	TBZ $0, R2, l137
-	VST1 V20.S[2], (R0)
+	VST1 V17.S[2], (R9)
 	B l137
 l136:
 	TBZ $0, R2, l137
-	FMOVS F20, (R0)
+	FMOVS F17, (R9)
 l137:
-	ADD R3, R1
-	FMOVQ F21, (R1)
-	FMOVQ F22, 16(R1)
-	MOVD $32(R1), R0
+	ADD R8, R7
+	FMOVQ F18, (R7)
+	FMOVQ F19, 16(R7)
+	MOVD $32(R7), R9
 	TBZ $2, R2, l139
-	FMOVQ F23, (R0)
+	FMOVQ F20, (R9)
 l139:
 	TBZ $1, R2, l140
-	FMOVD.P F23, 8(R0)
+	FMOVD.P F20, 8(R9)
 	TBZ $0, R2, l141
-	VST1 V23.S[2], (R0)
+	VST1 V20.S[2], (R9)
 	B l141
 l140:
 	TBZ $0, R2, l141
-	FMOVS F23, (R0)
+	FMOVS F20, (R9)
 l141:
-	ADD R3, R1
+	ADD R8, R7
+	FMOVQ F21, (R7)
+	FMOVQ F22, 16(R7)
+	MOVD $32(R7), R9
+	TBZ $2, R2, l143
+	FMOVQ F23, (R9)
+l143:
+	TBZ $1, R2, l144
+	FMOVD.P F23, 8(R9)
+	TBZ $0, R2, l145
+	VST1 V23.S[2], (R9)
+	B l145
+l144:
+	TBZ $0, R2, l145
+	FMOVS F23, (R9)
+l145:
+	ADD R8, R7
+	MOVD tile_bStep(R0), R7
+	LSL $2, R7
+	ADD R7, R1
+	ADD $48, R3
+	SUB $1, R6
+	CBNZ R6, l10
+l9:
 	RET
 
 // func tile8x3NEON(t *tile)
 TEXT ·tile8x3NEON(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
+	MOVD tile_b(R0), R1
+	MOVD $0, R2
+	MOVD tile_ahead(R0), R3
+	MOVD tile_aheadStep(R0), R4
+	MOVD tile_count(R0), R5
+	CBZ R5, l7
+l8:
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -7372,161 +3014,160 @@ TEXT ·tile8x3NEON(SB), NOSPLIT, $0-8
 	VEOR V21.B16, V21.B16, V21.B16
 	VEOR V22.B16, V22.B16, V22.B16
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD tile_seed(R0), R1
-	CBZ R1, l27
-	MOVD tile_seedCol(R0), R1
-	CBZ R1, l30
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	FMOVQ (R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	ADD R2, R1
-	FMOVQ (R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	ADD R2, R1
-	FMOVQ (R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	ADD R2, R1
-	FMOVQ (R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	ADD R2, R1
-	FMOVQ (R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	ADD R2, R1
-	FMOVQ (R1), F15
-	FMOVQ 16(R1), F16
-	FMOVQ 32(R1), F17
-	ADD R2, R1
-	FMOVQ (R1), F18
-	FMOVQ 16(R1), F19
-	FMOVQ 32(R1), F20
-	ADD R2, R1
-	FMOVQ (R1), F21
-	FMOVQ 16(R1), F22
-	FMOVQ 32(R1), F23
-	ADD R2, R1
-	B l29
-l30:
-	MOVD tile_seed(R0), R1
-	MOVD tile_seedRow(R0), R2
-	LSL $2, R2
-	VLD1R (R1), [V0.S4]
-	VLD1R (R1), [V1.S4]
-	VLD1R (R1), [V2.S4]
-	ADD R2, R1
-	VLD1R (R1), [V3.S4]
-	VLD1R (R1), [V4.S4]
-	VLD1R (R1), [V5.S4]
-	ADD R2, R1
-	VLD1R (R1), [V6.S4]
-	VLD1R (R1), [V7.S4]
-	VLD1R (R1), [V8.S4]
-	ADD R2, R1
-	VLD1R (R1), [V9.S4]
-	VLD1R (R1), [V10.S4]
-	VLD1R (R1), [V11.S4]
-	ADD R2, R1
-	VLD1R (R1), [V12.S4]
-	VLD1R (R1), [V13.S4]
-	VLD1R (R1), [V14.S4]
-	ADD R2, R1
-	VLD1R (R1), [V15.S4]
-	VLD1R (R1), [V16.S4]
-	VLD1R (R1), [V17.S4]
-	ADD R2, R1
-	VLD1R (R1), [V18.S4]
-	VLD1R (R1), [V19.S4]
-	VLD1R (R1), [V20.S4]
-	ADD R2, R1
-	VLD1R (R1), [V21.S4]
-	VLD1R (R1), [V22.S4]
-	VLD1R (R1), [V23.S4]
-	ADD R2, R1
-l29:
-l27:
-	MOVD tile_a(R0), R1
-	MOVD tile_aRow(R0), R2
-	LSL $2, R2
-	MOVD R1, R3
-	ADD R2, R3
-	ADD R2, R3
-	ADD R2, R3
-	MOVD R3, R4
-	ADD R2, R4
-	ADD R2, R4
-	ADD R2, R4
-	MOVD tile_aCol(R0), R5
-	LSL $2, R5
-	MOVD tile_b(R0), R6
-	MOVD tile_offsets(R0), R7
-	MOVD tile_offsets+8(R0), R8
-	LSL $2, R8
+	MOVD tile_seed(R0), R6
+	CBZ R6, l34
+	MOVD tile_seedCol(R0), R6
+	CBZ R6, l37
+	MOVD tile_seed(R0), R6
+	ADD R2, R6
+	MOVD tile_seedRow(R0), R7
+	LSL $2, R7
+	FMOVQ (R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	ADD R7, R6
+	FMOVQ (R6), F3
+	FMOVQ 16(R6), F4
+	FMOVQ 32(R6), F5
+	ADD R7, R6
+	FMOVQ (R6), F6
+	FMOVQ 16(R6), F7
+	FMOVQ 32(R6), F8
+	ADD R7, R6
+	FMOVQ (R6), F9
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F11
+	ADD R7, R6
+	FMOVQ (R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	ADD R7, R6
+	FMOVQ (R6), F15
+	FMOVQ 16(R6), F16
+	FMOVQ 32(R6), F17
+	ADD R7, R6
+	FMOVQ (R6), F18
+	FMOVQ 16(R6), F19
+	FMOVQ 32(R6), F20
+	ADD R7, R6
+	FMOVQ (R6), F21
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F23
+	ADD R7, R6
+	B l36
+l37:
+	MOVD tile_seed(R0), R6
+	ADD $0, R6
+	MOVD tile_seedRow(R0), R7
+	LSL $2, R7
+	VLD1R (R6), [V0.S4]
+	VLD1R (R6), [V1.S4]
+	VLD1R (R6), [V2.S4]
+	ADD R7, R6
+	VLD1R (R6), [V3.S4]
+	VLD1R (R6), [V4.S4]
+	VLD1R (R6), [V5.S4]
+	ADD R7, R6
+	VLD1R (R6), [V6.S4]
+	VLD1R (R6), [V7.S4]
+	VLD1R (R6), [V8.S4]
+	ADD R7, R6
+	VLD1R (R6), [V9.S4]
+	VLD1R (R6), [V10.S4]
+	VLD1R (R6), [V11.S4]
+	ADD R7, R6
+	VLD1R (R6), [V12.S4]
+	VLD1R (R6), [V13.S4]
+	VLD1R (R6), [V14.S4]
+	ADD R7, R6
+	VLD1R (R6), [V15.S4]
+	VLD1R (R6), [V16.S4]
+	VLD1R (R6), [V17.S4]
+	ADD R7, R6
+	VLD1R (R6), [V18.S4]
+	VLD1R (R6), [V19.S4]
+	VLD1R (R6), [V20.S4]
+	ADD R7, R6
+	VLD1R (R6), [V21.S4]
+	VLD1R (R6), [V22.S4]
+	VLD1R (R6), [V23.S4]
+	ADD R7, R6
+l36:
+l34:
+	MOVD tile_a(R0), R6
+	MOVD tile_aRow(R0), R7
+	LSL $2, R7
+	MOVD R6, R8
 	ADD R7, R8
-	MOVD tile_ahead(R0), R9
-	MOVD tile_aheadStep(R0), R10
-	B l46
-l45:
-	PRFM (R9), PLDL2KEEP
-	ADD R10, R9
-	MOVW (R7), R11
-	ADD R11<<2, R6, R12
-	FMOVQ (R12), F24
-	ADD R11<<2, R6, R12
-	FMOVQ 16(R12), F25
-	ADD R11<<2, R6, R12
-	FMOVQ 32(R12), F26
-	VLD1R (R1), [V27.S4]
+	ADD R7, R8
+	ADD R7, R8
+	MOVD R8, R9
+	ADD R7, R9
+	ADD R7, R9
+	ADD R7, R9
+	MOVD tile_aCol(R0), R10
+	LSL $2, R10
+	MOVD tile_offsets(R0), R11
+	MOVD tile_offsets+8(R0), R12
+	LSL $2, R12
+	ADD R11, R12
+	B l50
+l49:
+	PRFM (R3), PLDL2KEEP
+	ADD R4, R3
+	MOVW (R11), R13
+	ADD R13<<2, R1, R14
+	FMOVQ (R14), F24
+	ADD R13<<2, R1, R14
+	FMOVQ 16(R14), F25
+	ADD R13<<2, R1, R14
+	FMOVQ 32(R14), F26
+	VLD1R (R6), [V27.S4]
 	VFMLA V24.S4, V27.S4, V0.S4
 	VFMLA V25.S4, V27.S4, V1.S4
 	VFMLA V26.S4, V27.S4, V2.S4
-	ADD R2<<0, R1, R11
-	VLD1R (R11), [V27.S4]
+	ADD R7<<0, R6, R13
+	VLD1R (R13), [V27.S4]
 	VFMLA V24.S4, V27.S4, V3.S4
 	VFMLA V25.S4, V27.S4, V4.S4
 	VFMLA V26.S4, V27.S4, V5.S4
-	ADD R2<<1, R1, R11
-	VLD1R (R11), [V27.S4]
+	ADD R7<<1, R6, R13
+	VLD1R (R13), [V27.S4]
 	VFMLA V24.S4, V27.S4, V6.S4
 	VFMLA V25.S4, V27.S4, V7.S4
 	VFMLA V26.S4, V27.S4, V8.S4
-	VLD1R (R3), [V27.S4]
+	VLD1R (R8), [V27.S4]
 	VFMLA V24.S4, V27.S4, V9.S4
 	VFMLA V25.S4, V27.S4, V10.S4
 	VFMLA V26.S4, V27.S4, V11.S4
-	ADD R2<<0, R3, R11
-	VLD1R (R11), [V27.S4]
+	ADD R7<<0, R8, R13
+	VLD1R (R13), [V27.S4]
 	VFMLA V24.S4, V27.S4, V12.S4
 	VFMLA V25.S4, V27.S4, V13.S4
 	VFMLA V26.S4, V27.S4, V14.S4
-	ADD R2<<1, R3, R11
-	VLD1R (R11), [V27.S4]
+	ADD R7<<1, R8, R13
+	VLD1R (R13), [V27.S4]
 	VFMLA V24.S4, V27.S4, V15.S4
 	VFMLA V25.S4, V27.S4, V16.S4
 	VFMLA V26.S4, V27.S4, V17.S4
-	VLD1R (R4), [V27.S4]
+	VLD1R (R9), [V27.S4]
 	VFMLA V24.S4, V27.S4, V18.S4
 	VFMLA V25.S4, V27.S4, V19.S4
 	VFMLA V26.S4, V27.S4, V20.S4
-	ADD R2<<0, R4, R11
-	VLD1R (R11), [V27.S4]
+	ADD R7<<0, R9, R13
+	VLD1R (R13), [V27.S4]
 	VFMLA V24.S4, V27.S4, V21.S4
 	VFMLA V25.S4, V27.S4, V22.S4
 	VFMLA V26.S4, V27.S4, V23.S4
-	ADD R5, R1
-	ADD R5, R3
-	ADD R5, R4
-	ADD $4, R7
-l46:
-	CMP R8, R7
-	BLT l45
-	MOVD tile_relu(R0), R1
-	CBZ R1, l68
+	ADD R10, R6
+	ADD R10, R8
+	ADD R10, R9
+	ADD $4, R11
+l50:
+	CMP R12, R11
+	BLT l49
+	MOVD tile_relu(R0), R6
+	CBZ R6, l72
 	VEOR V24.B16, V24.B16, V24.B16
 	FMAX_4S(0, 24, 0)
 	FMAX_4S(1, 24, 1)
@@ -7552,42 +3193,50 @@ l46:
 	FMAX_4S(21, 24, 21)
 	FMAX_4S(22, 24, 22)
 	FMAX_4S(23, 24, 23)
-l68:
-	MOVD tile_c(R0), R1
-	MOVD tile_cRow(R0), R2
-	LSL $2, R2
-	FMOVQ F0, (R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	ADD R2, R1
-	FMOVQ F3, (R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	ADD R2, R1
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	ADD R2, R1
-	FMOVQ F9, (R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	ADD R2, R1
-	FMOVQ F12, (R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	ADD R2, R1
-	FMOVQ F15, (R1)
-	FMOVQ F16, 16(R1)
-	FMOVQ F17, 32(R1)
-	ADD R2, R1
-	FMOVQ F18, (R1)
-	FMOVQ F19, 16(R1)
-	FMOVQ F20, 32(R1)
-	ADD R2, R1
-	FMOVQ F21, (R1)
-	FMOVQ F22, 16(R1)
-	FMOVQ F23, 32(R1)
-	ADD R2, R1
+l72:
+	MOVD tile_c(R0), R6
+	ADD R2, R6
+	MOVD tile_cRow(R0), R7
+	LSL $2, R7
+	FMOVQ F0, (R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	ADD R7, R6
+	FMOVQ F3, (R6)
+	FMOVQ F4, 16(R6)
+	FMOVQ F5, 32(R6)
+	ADD R7, R6
+	FMOVQ F6, (R6)
+	FMOVQ F7, 16(R6)
+	FMOVQ F8, 32(R6)
+	ADD R7, R6
+	FMOVQ F9, (R6)
+	FMOVQ F10, 16(R6)
+	FMOVQ F11, 32(R6)
+	ADD R7, R6
+	FMOVQ F12, (R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	ADD R7, R6
+	FMOVQ F15, (R6)
+	FMOVQ F16, 16(R6)
+	FMOVQ F17, 32(R6)
+	ADD R7, R6
+	FMOVQ F18, (R6)
+	FMOVQ F19, 16(R6)
+	FMOVQ F20, 32(R6)
+	ADD R7, R6
+	FMOVQ F21, (R6)
+	FMOVQ F22, 16(R6)
+	FMOVQ F23, 32(R6)
+	ADD R7, R6
+	MOVD tile_bStep(R0), R6
+	LSL $2, R6
+	ADD R6, R1
+	ADD $48, R2
+	SUB $1, R5
+	CBNZ R5, l8
+l7:
 	RET
 
 // func dots1NEON(t *dotTile)
@@ -8057,340 +3706,6 @@ l121:
 	ADD R2, R1
 	RET
 
-// func dots3NEON(t *dotTile)
-TEXT ·dots3NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD dotTile_length(R0), R1
-	MOVD R1, R2
-	AND $3, R2
-	SUB R2, R1
-	LSL $2, R1
-	MOVD R2, R3
-	MOVD dotTile_offsets+0(R0), R4
-	LSL $2, R4
-	MOVD dotTile_b(R0), R5
-	ADD R5, R4
-	MOVD dotTile_offsets+8(R0), R5
-	LSL $2, R5
-	MOVD dotTile_b(R0), R6
-	ADD R6, R5
-	MOVD dotTile_offsets+16(R0), R6
-	LSL $2, R6
-	MOVD dotTile_b(R0), R7
-	ADD R7, R6
-	MOVD dotTile_offsets+24(R0), R7
-	LSL $2, R7
-	MOVD dotTile_b(R0), R8
-	ADD R8, R7
-	MOVD dotTile_a(R0), R8
-	MOVD dotTile_aRow(R0), R9
-	LSL $2, R9
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD dotTile_ahead(R0), R10
-	MOVD dotTile_aheadStep(R0), R11
-	MOVD dotTile_runs(R0), R12
-	CBZ R12, l30
-l31:
-	MOVD $0, R13
-	B l34
-l33:
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	ADD R13<<0, R4, R14
-	FMOVQ (R14), F12
-	ADD R13<<0, R5, R14
-	FMOVQ (R14), F13
-	ADD R13<<0, R6, R14
-	FMOVQ (R14), F14
-	ADD R13<<0, R7, R14
-	FMOVQ (R14), F15
-	FMOVQ (R8), F16
-	VFMLA V12.S4, V16.S4, V0.S4
-	VFMLA V13.S4, V16.S4, V1.S4
-	VFMLA V14.S4, V16.S4, V2.S4
-	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R9<<0, R8, R14
-	FMOVQ (R14), F16
-	VFMLA V12.S4, V16.S4, V4.S4
-	VFMLA V13.S4, V16.S4, V5.S4
-	VFMLA V14.S4, V16.S4, V6.S4
-	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R9<<1, R8, R14
-	FMOVQ (R14), F16
-	VFMLA V12.S4, V16.S4, V8.S4
-	VFMLA V13.S4, V16.S4, V9.S4
-	VFMLA V14.S4, V16.S4, V10.S4
-	VFMLA V15.S4, V16.S4, V11.S4
-	ADD $16, R8
-	ADD $16, R13
-l34:
-	CMP R1, R13
-	BLT l33
-	CBZ R2, l48
-	PRFM (R10), PLDL2KEEP
-	ADD R11, R10
-	ADD R13<<0, R4, R14
-	VEOR V12.B16, V12.B16, V12.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l52
-	FMOVQ (R15), F12
-l52:
-	TBZ $1, R3, l53
-	FMOVD.P 8(R15), F12
-	TBZ $0, R3, l54
-	VLD1 (R15), V12.S[2]
-	B l54
-l53:
-	TBZ $0, R3, l54
-	FMOVS (R15), F12
-l54:
-	ADD R13<<0, R5, R14
-	VEOR V13.B16, V13.B16, V13.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l58
-	FMOVQ (R15), F13
-l58:
-	TBZ $1, R3, l59
-	FMOVD.P 8(R15), F13
-	TBZ $0, R3, l60
-	VLD1 (R15), V13.S[2]
-	B l60
-l59:
-	TBZ $0, R3, l60
-	FMOVS (R15), F13
-l60:
-	ADD R13<<0, R6, R14
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l64
-	FMOVQ (R15), F14
-l64:
-	TBZ $1, R3, l65
-	FMOVD.P 8(R15), F14
-	TBZ $0, R3, l66
-	VLD1 (R15), V14.S[2]
-	B l66
-l65:
-	TBZ $0, R3, l66
-	FMOVS (R15), F14
-l66:
-	ADD R13<<0, R7, R14
-	VEOR V15.B16, V15.B16, V15.B16
-	MOVD $(R14), R13
-	TBZ $2, R3, l70
-	FMOVQ (R13), F15
-l70:
-	TBZ $1, R3, l71
-	FMOVD.P 8(R13), F15
-	TBZ $0, R3, l72
-	VLD1 (R13), V15.S[2]
-	B l72
-l71:
-	TBZ $0, R3, l72
-	FMOVS (R13), F15
-l72:
-	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R8), R13
-	TBZ $2, R3, l75
-	FMOVQ (R13), F16
-l75:
-	TBZ $1, R3, l76
-	FMOVD.P 8(R13), F16
-	TBZ $0, R3, l77
-	VLD1 (R13), V16.S[2]
-	B l77
-l76:
-	TBZ $0, R3, l77
-	FMOVS (R13), F16
-l77:
-	VFMLA V12.S4, V16.S4, V0.S4
-	VFMLA V13.S4, V16.S4, V1.S4
-	VFMLA V14.S4, V16.S4, V2.S4
-	VFMLA V15.S4, V16.S4, V3.S4
-	ADD R9<<0, R8, R13
-	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l81
-	FMOVQ (R14), F16
-l81:
-	TBZ $1, R3, l82
-	FMOVD.P 8(R14), F16
-	TBZ $0, R3, l83
-	VLD1 (R14), V16.S[2]
-	B l83
-l82:
-	TBZ $0, R3, l83
-	FMOVS (R14), F16
-l83:
-	VFMLA V12.S4, V16.S4, V4.S4
-	VFMLA V13.S4, V16.S4, V5.S4
-	VFMLA V14.S4, V16.S4, V6.S4
-	VFMLA V15.S4, V16.S4, V7.S4
-	ADD R9<<1, R8, R13
-	VEOR V16.B16, V16.B16, V16.B16
-	MOVD $(R13), R14
-	TBZ $2, R3, l87
-	FMOVQ (R14), F16
-l87:
-	TBZ $1, R3, l88
-	FMOVD.P 8(R14), F16
-	TBZ $0, R3, l89
-	VLD1 (R14), V16.S[2]
-	B l89
-l88:
-	TBZ $0, R3, l89
-	FMOVS (R14), F16
-l89:
-	VFMLA V12.S4, V16.S4, V8.S4
-	VFMLA V13.S4, V16.S4, V9.S4
-	VFMLA V14.S4, V16.S4, V10.S4
-	VFMLA V15.S4, V16.S4, V11.S4
-l48:
-	MOVD dotTile_aRun(R0), R13
-	LSL $2, R13
-	SUB R1, R13
-	ADD R13, R8
-	MOVD dotTile_bRun(R0), R13
-	LSL $2, R13
-	ADD R13, R4
-	ADD R13, R5
-	ADD R13, R6
-	ADD R13, R7
-	SUB $1, R12
-	CBNZ R12, l31
-l30:
-	MOVD dotTile_c(R0), R1
-	MOVD dotTile_cRow(R0), R2
-	LSL $2, R2
-	MOVD dotTile_cols(R0), R3
-	MOVD R3, R0
-	VUZP1 V1.S4, V0.S4, V12.S4
-	VUZP2 V1.S4, V0.S4, V13.S4
-	FADD_4S(13, 12, 0)
-	VUZP1 V3.S4, V2.S4, V1.S4
-	VUZP2 V3.S4, V2.S4, V12.S4
-	FADD_4S(12, 1, 2)
-	VUZP1 V2.S4, V0.S4, V1.S4
-	VUZP2 V2.S4, V0.S4, V3.S4
-	FADD_4S(3, 1, 0)
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l107
-	FMOVQ (R3), F1
-l107:
-	TBZ $1, R0, l108
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l109
-	VLD1 (R3), V1.S[2]
-	B l109
-l108:
-	TBZ $0, R0, l109
-	FMOVS (R3), F1
-l109:
-	FADD_4S(1, 0, 2)
-	MOVD $(R1), R3
-	TBZ $2, R0, l112
-	FMOVQ F2, (R3)
-l112:
-	TBZ $1, R0, l113
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l114
-	VST1 V2.S[2], (R3)
-	B l114
-l113:
-	TBZ $0, R0, l114
-	FMOVS F2, (R3)
-l114:
-	ADD R2, R1
-	VUZP1 V5.S4, V4.S4, V0.S4
-	VUZP2 V5.S4, V4.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V7.S4, V6.S4, V0.S4
-	VUZP2 V7.S4, V6.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l126
-	FMOVQ (R3), F0
-l126:
-	TBZ $1, R0, l127
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l128
-	VLD1 (R3), V0.S[2]
-	B l128
-l127:
-	TBZ $0, R0, l128
-	FMOVS (R3), F0
-l128:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l131
-	FMOVQ F1, (R3)
-l131:
-	TBZ $1, R0, l132
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l133
-	VST1 V1.S[2], (R3)
-	B l133
-l132:
-	TBZ $0, R0, l133
-	FMOVS F1, (R3)
-l133:
-	ADD R2, R1
-	VUZP1 V9.S4, V8.S4, V0.S4
-	VUZP2 V9.S4, V8.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V11.S4, V10.S4, V0.S4
-	VUZP2 V11.S4, V10.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l145
-	FMOVQ (R3), F0
-l145:
-	TBZ $1, R0, l146
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l147
-	VLD1 (R3), V0.S[2]
-	B l147
-l146:
-	TBZ $0, R0, l147
-	FMOVS (R3), F0
-l147:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l150
-	FMOVQ F1, (R3)
-l150:
-	TBZ $1, R0, l151
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l152
-	VST1 V1.S[2], (R3)
-	B l152
-l151:
-	TBZ $0, R0, l152
-	FMOVS F1, (R3)
-l152:
-	ADD R2, R1
-	RET
-
 // func dots4NEON(t *dotTile)
 TEXT ·dots4NEON(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -8793,478 +4108,6 @@ l181:
 	TBZ $0, R0, l182
 	FMOVS F1, (R3)
 l182:
-	ADD R2, R1
-	RET
-
-// func dots5NEON(t *dotTile)
-TEXT ·dots5NEON(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD dotTile_length(R0), R1
-	MOVD R1, R2
-	AND $3, R2
-	SUB R2, R1
-	LSL $2, R1
-	MOVD R2, R3
-	MOVD dotTile_offsets+0(R0), R4
-	LSL $2, R4
-	MOVD dotTile_b(R0), R5
-	ADD R5, R4
-	MOVD dotTile_offsets+8(R0), R5
-	LSL $2, R5
-	MOVD dotTile_b(R0), R6
-	ADD R6, R5
-	MOVD dotTile_offsets+16(R0), R6
-	LSL $2, R6
-	MOVD dotTile_b(R0), R7
-	ADD R7, R6
-	MOVD dotTile_offsets+24(R0), R7
-	LSL $2, R7
-	MOVD dotTile_b(R0), R8
-	ADD R8, R7
-	MOVD dotTile_a(R0), R8
-	MOVD dotTile_aRow(R0), R9
-	LSL $2, R9
-	MOVD R8, R10
-	ADD R9, R10
-	ADD R9, R10
-	ADD R9, R10
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	MOVD dotTile_ahead(R0), R11
-	MOVD dotTile_aheadStep(R0), R12
-	MOVD dotTile_runs(R0), R13
-	CBZ R13, l39
-l40:
-	MOVD $0, R14
-	B l43
-l42:
-	PRFM (R11), PLDL2KEEP
-	ADD R12, R11
-	ADD R14<<0, R4, R15
-	FMOVQ (R15), F20
-	ADD R14<<0, R5, R15
-	FMOVQ (R15), F21
-	ADD R14<<0, R6, R15
-	FMOVQ (R15), F22
-	ADD R14<<0, R7, R15
-	FMOVQ (R15), F23
-	FMOVQ (R8), F24
-	VFMLA V20.S4, V24.S4, V0.S4
-	VFMLA V21.S4, V24.S4, V1.S4
-	VFMLA V22.S4, V24.S4, V2.S4
-	VFMLA V23.S4, V24.S4, V3.S4
-	ADD R9<<0, R8, R15
-	FMOVQ (R15), F24
-	VFMLA V20.S4, V24.S4, V4.S4
-	VFMLA V21.S4, V24.S4, V5.S4
-	VFMLA V22.S4, V24.S4, V6.S4
-	VFMLA V23.S4, V24.S4, V7.S4
-	ADD R9<<1, R8, R15
-	FMOVQ (R15), F24
-	VFMLA V20.S4, V24.S4, V8.S4
-	VFMLA V21.S4, V24.S4, V9.S4
-	VFMLA V22.S4, V24.S4, V10.S4
-	VFMLA V23.S4, V24.S4, V11.S4
-	FMOVQ (R10), F24
-	VFMLA V20.S4, V24.S4, V12.S4
-	VFMLA V21.S4, V24.S4, V13.S4
-	VFMLA V22.S4, V24.S4, V14.S4
-	VFMLA V23.S4, V24.S4, V15.S4
-	ADD R9<<0, R10, R15
-	FMOVQ (R15), F24
-	VFMLA V20.S4, V24.S4, V16.S4
-	VFMLA V21.S4, V24.S4, V17.S4
-	VFMLA V22.S4, V24.S4, V18.S4
-	VFMLA V23.S4, V24.S4, V19.S4
-	ADD $16, R8
-	ADD $16, R10
-	ADD $16, R14
-l43:
-	CMP R1, R14
-	BLT l42
-	CBZ R2, l60
-	PRFM (R11), PLDL2KEEP
-	ADD R12, R11
-	ADD R14<<0, R4, R15
-	VEOR V20.B16, V20.B16, V20.B16
-	MOVD $(R15), R16
-	TBZ $2, R3, l64
-	FMOVQ (R16), F20
-l64:
-	TBZ $1, R3, l65
-	FMOVD.P 8(R16), F20
-	TBZ $0, R3, l66
-	VLD1 (R16), V20.S[2]
-	B l66
-l65:
-	TBZ $0, R3, l66
-	FMOVS (R16), F20
-l66:
-	ADD R14<<0, R5, R15
-	VEOR V21.B16, V21.B16, V21.B16
-	MOVD $(R15), R16
-	TBZ $2, R3, l70
-	FMOVQ (R16), F21
-l70:
-	TBZ $1, R3, l71
-	FMOVD.P 8(R16), F21
-	TBZ $0, R3, l72
-	VLD1 (R16), V21.S[2]
-	B l72
-l71:
-	TBZ $0, R3, l72
-	FMOVS (R16), F21
-l72:
-	ADD R14<<0, R6, R15
-	VEOR V22.B16, V22.B16, V22.B16
-	MOVD $(R15), R16
-	TBZ $2, R3, l76
-	FMOVQ (R16), F22
-l76:
-	TBZ $1, R3, l77
-	FMOVD.P 8(R16), F22
-	TBZ $0, R3, l78
-	VLD1 (R16), V22.S[2]
-	B l78
-l77:
-	TBZ $0, R3, l78
-	FMOVS (R16), F22
-l78:
-	ADD R14<<0, R7, R15
-	VEOR V23.B16, V23.B16, V23.B16
-	MOVD $(R15), R14
-	TBZ $2, R3, l82
-	FMOVQ (R14), F23
-l82:
-	TBZ $1, R3, l83
-	FMOVD.P 8(R14), F23
-	TBZ $0, R3, l84
-	VLD1 (R14), V23.S[2]
-	B l84
-l83:
-	TBZ $0, R3, l84
-	FMOVS (R14), F23
-l84:
-	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R8), R14
-	TBZ $2, R3, l87
-	FMOVQ (R14), F24
-l87:
-	TBZ $1, R3, l88
-	FMOVD.P 8(R14), F24
-	TBZ $0, R3, l89
-	VLD1 (R14), V24.S[2]
-	B l89
-l88:
-	TBZ $0, R3, l89
-	FMOVS (R14), F24
-l89:
-	VFMLA V20.S4, V24.S4, V0.S4
-	VFMLA V21.S4, V24.S4, V1.S4
-	VFMLA V22.S4, V24.S4, V2.S4
-	VFMLA V23.S4, V24.S4, V3.S4
-	ADD R9<<0, R8, R14
-	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l93
-	FMOVQ (R15), F24
-l93:
-	TBZ $1, R3, l94
-	FMOVD.P 8(R15), F24
-	TBZ $0, R3, l95
-	VLD1 (R15), V24.S[2]
-	B l95
-l94:
-	TBZ $0, R3, l95
-	FMOVS (R15), F24
-l95:
-	VFMLA V20.S4, V24.S4, V4.S4
-	VFMLA V21.S4, V24.S4, V5.S4
-	VFMLA V22.S4, V24.S4, V6.S4
-	VFMLA V23.S4, V24.S4, V7.S4
-	ADD R9<<1, R8, R14
-	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l99
-	FMOVQ (R15), F24
-l99:
-	TBZ $1, R3, l100
-	FMOVD.P 8(R15), F24
-	TBZ $0, R3, l101
-	VLD1 (R15), V24.S[2]
-	B l101
-l100:
-	TBZ $0, R3, l101
-	FMOVS (R15), F24
-l101:
-	VFMLA V20.S4, V24.S4, V8.S4
-	VFMLA V21.S4, V24.S4, V9.S4
-	VFMLA V22.S4, V24.S4, V10.S4
-	VFMLA V23.S4, V24.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R10), R14
-	TBZ $2, R3, l104
-	FMOVQ (R14), F24
-l104:
-	TBZ $1, R3, l105
-	FMOVD.P 8(R14), F24
-	TBZ $0, R3, l106
-	VLD1 (R14), V24.S[2]
-	B l106
-l105:
-	TBZ $0, R3, l106
-	FMOVS (R14), F24
-l106:
-	VFMLA V20.S4, V24.S4, V12.S4
-	VFMLA V21.S4, V24.S4, V13.S4
-	VFMLA V22.S4, V24.S4, V14.S4
-	VFMLA V23.S4, V24.S4, V15.S4
-	ADD R9<<0, R10, R14
-	VEOR V24.B16, V24.B16, V24.B16
-	MOVD $(R14), R15
-	TBZ $2, R3, l110
-	FMOVQ (R15), F24
-l110:
-	TBZ $1, R3, l111
-	FMOVD.P 8(R15), F24
-	TBZ $0, R3, l112
-	VLD1 (R15), V24.S[2]
-	B l112
-l111:
-	TBZ $0, R3, l112
-	FMOVS (R15), F24
-l112:
-	VFMLA V20.S4, V24.S4, V16.S4
-	VFMLA V21.S4, V24.S4, V17.S4
-	VFMLA V22.S4, V24.S4, V18.S4
-	VFMLA V23.S4, V24.S4, V19.S4
-l60:
-	MOVD dotTile_aRun(R0), R14
-	LSL $2, R14
-	SUB R1, R14
-	ADD R14, R8
-	ADD R14, R10
-	MOVD dotTile_bRun(R0), R14
-	LSL $2, R14
-	ADD R14, R4
-	ADD R14, R5
-	ADD R14, R6
-	ADD R14, R7
-	SUB $1, R13
-	CBNZ R13, l40
-l39:
-	MOVD dotTile_c(R0), R1
-	MOVD dotTile_cRow(R0), R2
-	LSL $2, R2
-	MOVD dotTile_cols(R0), R3
-	MOVD R3, R0
-	VUZP1 V1.S4, V0.S4, V20.S4
-	VUZP2 V1.S4, V0.S4, V21.S4
-	FADD_4S(21, 20, 0)
-	VUZP1 V3.S4, V2.S4, V1.S4
-	VUZP2 V3.S4, V2.S4, V20.S4
-	FADD_4S(20, 1, 2)
-	VUZP1 V2.S4, V0.S4, V1.S4
-	VUZP2 V2.S4, V0.S4, V3.S4
-	FADD_4S(3, 1, 0)
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l130
-	FMOVQ (R3), F1
-l130:
-	TBZ $1, R0, l131
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l132
-	VLD1 (R3), V1.S[2]
-	B l132
-l131:
-	TBZ $0, R0, l132
-	FMOVS (R3), F1
-l132:
-	FADD_4S(1, 0, 2)
-	MOVD $(R1), R3
-	TBZ $2, R0, l135
-	FMOVQ F2, (R3)
-l135:
-	TBZ $1, R0, l136
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l137
-	VST1 V2.S[2], (R3)
-	B l137
-l136:
-	TBZ $0, R0, l137
-	FMOVS F2, (R3)
-l137:
-	ADD R2, R1
-	VUZP1 V5.S4, V4.S4, V0.S4
-	VUZP2 V5.S4, V4.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V7.S4, V6.S4, V0.S4
-	VUZP2 V7.S4, V6.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l149
-	FMOVQ (R3), F0
-l149:
-	TBZ $1, R0, l150
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l151
-	VLD1 (R3), V0.S[2]
-	B l151
-l150:
-	TBZ $0, R0, l151
-	FMOVS (R3), F0
-l151:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l154
-	FMOVQ F1, (R3)
-l154:
-	TBZ $1, R0, l155
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l156
-	VST1 V1.S[2], (R3)
-	B l156
-l155:
-	TBZ $0, R0, l156
-	FMOVS F1, (R3)
-l156:
-	ADD R2, R1
-	VUZP1 V9.S4, V8.S4, V0.S4
-	VUZP2 V9.S4, V8.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V11.S4, V10.S4, V0.S4
-	VUZP2 V11.S4, V10.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l168
-	FMOVQ (R3), F0
-l168:
-	TBZ $1, R0, l169
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l170
-	VLD1 (R3), V0.S[2]
-	B l170
-l169:
-	TBZ $0, R0, l170
-	FMOVS (R3), F0
-l170:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l173
-	FMOVQ F1, (R3)
-l173:
-	TBZ $1, R0, l174
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l175
-	VST1 V1.S[2], (R3)
-	B l175
-l174:
-	TBZ $0, R0, l175
-	FMOVS F1, (R3)
-l175:
-	ADD R2, R1
-	VUZP1 V13.S4, V12.S4, V0.S4
-	VUZP2 V13.S4, V12.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V15.S4, V14.S4, V0.S4
-	VUZP2 V15.S4, V14.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l187
-	FMOVQ (R3), F0
-l187:
-	TBZ $1, R0, l188
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l189
-	VLD1 (R3), V0.S[2]
-	B l189
-l188:
-	TBZ $0, R0, l189
-	FMOVS (R3), F0
-l189:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l192
-	FMOVQ F1, (R3)
-l192:
-	TBZ $1, R0, l193
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l194
-	VST1 V1.S[2], (R3)
-	B l194
-l193:
-	TBZ $0, R0, l194
-	FMOVS F1, (R3)
-l194:
-	ADD R2, R1
-	VUZP1 V17.S4, V16.S4, V0.S4
-	VUZP2 V17.S4, V16.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VUZP1 V19.S4, V18.S4, V0.S4
-	VUZP2 V19.S4, V18.S4, V1.S4
-	FADD_4S(1, 0, 3)
-	VUZP1 V3.S4, V2.S4, V0.S4
-	VUZP2 V3.S4, V2.S4, V1.S4
-	FADD_4S(1, 0, 2)
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R1), R3
-	TBZ $2, R0, l206
-	FMOVQ (R3), F0
-l206:
-	TBZ $1, R0, l207
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l208
-	VLD1 (R3), V0.S[2]
-	B l208
-l207:
-	TBZ $0, R0, l208
-	FMOVS (R3), F0
-l208:
-	FADD_4S(0, 2, 1)
-	MOVD $(R1), R3
-	TBZ $2, R0, l211
-	FMOVQ F1, (R3)
-l211:
-	TBZ $1, R0, l212
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l213
-	VST1 V1.S[2], (R3)
-	B l213
-l212:
-	TBZ $0, R0, l213
-	FMOVS F1, (R3)
-l213:
 	ADD R2, R1
 	RET
 
@@ -9805,6 +4648,150 @@ l243:
 	FMOVS F1, (R3)
 l244:
 	ADD R2, R1
+	RET
+
+// func gatherProductsNEON(sums, seed, factors, x []float32, places, offsets []int32, ahead, step uintptr, floor float32)
+TEXT ·gatherProductsNEON(SB), NOSPLIT, $0-164
+	MOVD sums_base+0(FP), R0
+	MOVD seed_base+24(FP), R1
+	FMOVQ (R1), F0
+	FMOVS floor+160(FP), F1
+	VDUP V1.S[0], V1.S4
+	MOVD ahead+144(FP), R1
+	MOVD step+152(FP), R2
+	MOVD places_base+96(FP), R3
+	MOVD places_len+104(FP), R4
+	LSL $2, R4
+	ADD R3, R4
+	B l10
+l9:
+	MOVW (R3), R5
+	LSL $2, R5
+	MOVD x_base+72(FP), R6
+	ADD R6, R5
+	VMOV V0.B16, V2.B16
+	MOVW 4(R3), R6
+	LSL $2, R6
+	MOVD x_base+72(FP), R7
+	ADD R7, R6
+	VMOV V0.B16, V3.B16
+	MOVW 8(R3), R7
+	LSL $2, R7
+	MOVD x_base+72(FP), R8
+	ADD R8, R7
+	VMOV V0.B16, V4.B16
+	MOVW 12(R3), R8
+	LSL $2, R8
+	MOVD x_base+72(FP), R9
+	ADD R9, R8
+	VMOV V0.B16, V5.B16
+	MOVW 16(R3), R9
+	LSL $2, R9
+	MOVD x_base+72(FP), R10
+	ADD R10, R9
+	VMOV V0.B16, V6.B16
+	MOVD factors_base+48(FP), R10
+	MOVD offsets_base+120(FP), R11
+	MOVD offsets_len+128(FP), R12
+	LSL $2, R12
+	ADD R11, R12
+	B l30
+l29:
+	MOVW (R11), R13
+	FMOVQ (R10), F7
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R13<<2, R5, R14
+	FMOVQ (R14), F8
+	VFMLA V8.S4, V7.S4, V2.S4
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R13<<2, R6, R14
+	FMOVQ (R14), F8
+	VFMLA V8.S4, V7.S4, V3.S4
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R13<<2, R7, R14
+	FMOVQ (R14), F8
+	VFMLA V8.S4, V7.S4, V4.S4
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R13<<2, R8, R14
+	FMOVQ (R14), F8
+	VFMLA V8.S4, V7.S4, V5.S4
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R13<<2, R9, R14
+	FMOVQ (R14), F8
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD $16, R10
+	ADD $4, R11
+l30:
+	CMP R12, R11
+	BLT l29
+	FMAX_4S(2, 1, 7)
+	FMOVQ F7, (R0)
+	ADD $16, R0
+	FMAX_4S(3, 1, 2)
+	FMOVQ F2, (R0)
+	ADD $16, R0
+	FMAX_4S(4, 1, 2)
+	FMOVQ F2, (R0)
+	ADD $16, R0
+	FMAX_4S(5, 1, 2)
+	FMOVQ F2, (R0)
+	ADD $16, R0
+	FMAX_4S(6, 1, 2)
+	FMOVQ F2, (R0)
+	ADD $16, R0
+	ADD $20, R3
+l10:
+	CMP R4, R3
+	BLT l9
+	RET
+
+// func scatterProductsNEON(dst, factors, x []float32, places, offsets []int32, ahead, step uintptr)
+TEXT ·scatterProductsNEON(SB), NOSPLIT, $0-136
+	MOVD factors_base+24(FP), R0
+	MOVD ahead+120(FP), R1
+	MOVD step+128(FP), R2
+	MOVD offsets_base+96(FP), R3
+	MOVD offsets_len+104(FP), R4
+	LSL $2, R4
+	ADD R3, R4
+	B l7
+l6:
+	MOVW (R3), R5
+	LSL $2, R5
+	MOVD dst_base+0(FP), R6
+	ADD R6, R5
+	MOVD x_base+48(FP), R6
+	FMOVQ (R0), F0
+	MOVD places_base+72(FP), R7
+	MOVD places_len+80(FP), R8
+	LSL $2, R8
+	ADD R7, R8
+	B l15
+l14:
+	MOVW (R7), R9
+	PRFM (R1), PLDL2KEEP
+	ADD R2, R1
+	ADD R9<<2, R5, R10
+	FMOVQ (R10), F1
+	FMOVQ (R6), F2
+	VFMLA V2.S4, V0.S4, V1.S4
+	ADD R9<<2, R5, R10
+	FMOVQ F1, (R10)
+	ADD $16, R6
+	ADD $4, R7
+l15:
+	CMP R8, R7
+	BLT l14
+	ADD $16, R0
+	ADD $4, R3
+l7:
+	CMP R4, R3
+	BLT l6
 	RET
 
 // func addNEON(dst, x, y []float32)

@@ -9,10 +9,13 @@ import (
 	"bbnode/ir/tensor"
 )
 
-// portable is the instruction set of plain Go. Its vectors are only a unit for cutting up work.
+// portableLanes is only a unit for cutting up work.
+const portableLanes = 16
+
+// portable is the instruction set of plain Go.
 var portable = instructionSet{
 	name:  "Go",
-	lanes: 16,
+	lanes: portableLanes,
 	tiles: slices.Repeat([][]func(*tile){slices.Repeat([]func(*tile){tileGo}, 5)}, 4),
 	dots:  slices.Repeat([]func(*dotTile){dotsGo}, 4),
 
@@ -95,6 +98,8 @@ var portable = instructionSet{
 	transpose: func(dst, src []float32, rows, cols, dstRow, srcRow int) {
 		copySpaced(srcRow)(dst, src, 1, cols, rows, 0, 0, dstRow, 1)
 	},
+
+	gatherProducts: gatherProductsGo, scatterProducts: scatterProductsGo,
 
 	claim: claimGo, maxOfSquares: maxOfSquaresGo, maxOfSquaresGrad: maxOfSquaresGradGo,
 

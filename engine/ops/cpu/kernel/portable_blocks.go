@@ -6,18 +6,19 @@ import (
 )
 
 func tileGo(t *tile) {
-	for i := range t.rows {
-		c := t.c[i*t.cRow:][:t.cols]
+	for row := range t.count * t.rows {
+		block, i := row/t.rows, row%t.rows
+		c := t.c[i*t.cRow+block*t.cols:][:t.cols]
 		for j := range c {
 			if t.seed == nil {
 				c[j] = 0
 			} else {
-				c[j] = t.seed[i*t.seedRow+j*t.seedCol]
+				c[j] = t.seed[i*t.seedRow+(block*t.cols+j)*t.seedCol]
 			}
 		}
 		for k, offset := range t.offsets {
 			factor := t.a[i*t.aRow+k*t.aCol]
-			for j, v := range t.b[offset:][:len(c)] {
+			for j, v := range t.b[block*t.bStep+int(offset):][:len(c)] {
 				c[j] += factor * v
 			}
 		}
@@ -63,6 +64,29 @@ func addSpaced(step int) blockFunc {
 			dst[i*step] += v
 		}
 	})
+}
+
+// gatherProductsGo is what [workspace.gather] says.
+func gatherProductsGo(sums, seed, factors, x []float32, places, offsets []int32, _, _ uintptr, floor float32) {
+	for i, place := range places {
+		for lane, sum := range seed {
+			for k, offset := range offsets {
+				sum += factors[k*portableLanes+lane] * x[int(place+offset)+lane]
+			}
+			sums[i*portableLanes+lane] = max(sum, floor)
+		}
+	}
+}
+
+// scatterProductsGo adds each offset's factor times each place's x to dst, at that offset and place.
+func scatterProductsGo(dst, factors, x []float32, places, offsets []int32, _, _ uintptr) {
+	for k, offset := range offsets {
+		for i, place := range places {
+			for lane := range portableLanes {
+				dst[int(place+offset)+lane] += factors[k*portableLanes+lane] * x[i*portableLanes+lane]
+			}
+		}
+	}
 }
 
 // claimGo moves the pending gradient to dx wherever x is the maximum y.

@@ -1,6 +1,10 @@
 package kernel
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"math/bits"
+)
 
 // rowTable says where the rows of a matrix start. They may overlap, which lets a convolution read
 // one image as many shifted rows.
@@ -25,6 +29,9 @@ type tile struct {
 	offsets                            []int32
 	aRow, aCol, cRow, seedRow, seedCol int
 	rows, cols                         int
+	// count such blocks lie side by side, and each one's B starts bStep after the last's. Only
+	// those of the greatest width come several at a time.
+	count, bStep int
 	// relu is 1 if negative results become zero.
 	relu int
 	// ahead and aheadStep come from [lookahead.take].
@@ -56,11 +63,14 @@ func nextWidth(left int) int {
 	return min(width, left)
 }
 
-// evenParts cuts n into the fewest parts of at most limit. The first long of them have one more
-// than size.
-func evenParts(n, limit int) (parts, size, long int) {
-	parts = ceilDiv(n, limit)
-	return parts, n / parts, n % parts
+// nextHeight is the number of rows in the next block: the greatest, or else a power of two. It
+// prefers two even blocks to a tall one and a low one.
+func nextHeight(left, greatest int) int {
+	power := 1 << (bits.Len(uint(min(left, greatest))) - 1)
+	if left < greatest || left == 2*power {
+		return power
+	}
+	return greatest
 }
 
 // multiply sweeps the tiles row by row, so that a few rows of A stay in the nearest cache. Each
@@ -70,35 +80,31 @@ func (w *workspace) multiply(p *tiling) {
 	p.c.check(p.m, p.n)
 	t, width := &w.tile, tileWidth()
 	t.aRow, t.aCol, t.cRow, t.seedRow, t.seedCol = p.a.RowStride, p.a.ColStride, p.c.RowStride, p.seed.RowStride, p.seed.ColStride
-	t.offsets, t.seed, t.relu = p.rows.offsets, nil, 0
+	t.offsets, t.seed, t.relu, t.bStep = p.rows.offsets, nil, 0, cmp.Or(p.panelSize, width)
 	if p.relu {
 		t.relu = 1
 	}
 	if p.seed.Data != nil {
 		p.seed.check(p.m, p.n)
 	}
-	parts, size, long := evenParts(p.m, len(active.tiles))
-	for part, i := 0, 0; part < parts; part, i = part+1, i+t.rows {
-		if t.rows = size; part < long {
-			t.rows++
-		}
-		t.a = p.a.from(i, 0)
+	for i := 0; i < p.m; i += t.rows {
+		t.rows, t.a = nextHeight(p.m-i, len(active.tiles)), p.a.from(i, 0)
 		kernels := active.tiles[t.rows-1]
-		for j, panel := 0, 0; j < p.n; j, panel = j+t.cols, panel+p.panelSize {
-			t.cols, t.c = nextWidth(p.n-j), p.c.from(i, j)
+		for j, panel := 0, 0; j < p.n; j, panel = j+t.count*t.cols, panel+t.count*p.panelSize {
+			t.cols, t.count, t.c = nextWidth(p.n-j), 1, p.c.from(i, j)
+			run := kernels[uint32(t.cols-1)/uint32(active.lanes)]
+			if t.cols == width {
+				run, t.count = kernels[len(kernels)-1], max(int(uint(p.n-j-active.lanes-1)/uint(width)), 1)
+			}
 			if p.panelSize == 0 {
 				panel = j
 			}
-			t.b = exactly(p.b[panel:], p.rows.greatest+t.cols)
+			t.b = exactly(p.b[panel:], (t.count-1)*t.bStep+p.rows.greatest+t.cols)
 			if p.seed.Data != nil {
 				t.seed = p.seed.from(i, j)
 			}
-			t.ahead, t.aheadStep = w.ahead.take(len(t.offsets), t.rows*t.cols)
-			if t.cols == width {
-				kernels[len(kernels)-1](t)
-			} else {
-				kernels[uint32(t.cols-1)/uint32(active.lanes)](t)
-			}
+			t.ahead, t.aheadStep = w.ahead.take(t.count*len(t.offsets), t.rows*t.cols)
+			run(t)
 		}
 	}
 }
@@ -136,12 +142,8 @@ func (w *workspace) dotProducts(p *dotting) {
 	t.b = exactly(p.b, p.rows.greatest+reach(p.runs, p.bRun)+p.length)
 	t.aRow, t.cRow, t.length, t.runs, t.aRun, t.bRun = p.a.RowStride, p.c.RowStride, p.length, p.runs, p.aRun, p.bRun
 	turns := p.runs * ceilDiv(p.length, active.lanes)
-	parts, size, long := evenParts(p.m, len(active.dots))
-	for part, i := 0, 0; part < parts; part, i = part+1, i+t.rows {
-		if t.rows = size; part < long {
-			t.rows++
-		}
-		t.a = p.a.from(i, 0)
+	for i := 0; i < p.m; i += t.rows {
+		t.rows, t.a = nextHeight(p.m-i, len(active.dots)), p.a.from(i, 0)
 		for j := 0; j < n; j += dotColumns {
 			t.cols, t.c = min(dotColumns, n-j), p.c.from(i, j)
 			for k := range t.offsets {

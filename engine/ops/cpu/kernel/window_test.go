@@ -58,6 +58,10 @@ func TestConvMatchesItsDefinition(t *testing.T) {
 		for range 100 {
 			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(1, 3), r.between(1, 4), r.between(1, 10) + 20*r.IntN(2)})
 		}
+		checkConv(t, r, convCase{[]shape.WindowAxis{padded, wide}, 19, 21, 1, 1})
+		for range 40 {
+			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(8, 35), 1, 1})
+		}
 	})
 }
 

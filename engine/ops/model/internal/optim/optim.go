@@ -3,10 +3,8 @@
 package optim
 
 import (
-	"math"
 	"slices"
 
-	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
 )
@@ -18,14 +16,8 @@ const (
 	AdamW = "adamw"
 )
 
-const (
-	// grain is the fewest elements that are worth a thread.
-	grain = 1 << 16
-	// clipEpsilon is what PyTorch's clip_grad_norm_ adds to the norm.
-	clipEpsilon = 1e-6
-	// The names in a state that are not those of moments.
-	stepsName, anchorName = "steps", "anchor"
-)
+// The names in a state that are not those of moments.
+const stepsName, anchorName = "steps", "anchor"
 
 // Config is an optimizer's settings, but for its learning rate.
 type Config struct {
@@ -70,6 +62,8 @@ type Optimizer struct {
 	slots []slot
 	// kept is the number of moments, which hold nothing while steps is 0.
 	kept, steps int
+	// update is here so that passing its address allocates nothing.
+	update update
 }
 
 // New makes an optimizer whose anchor is the present weights.
@@ -92,84 +86,6 @@ func (o *Optimizer) Anchor() {
 			o.slots[i].anchor = o.slots[i].Share()
 		}
 	}
-}
-
-// Step applies one gradient to each weight, and with it one correction unless there are none.
-func (o *Optimizer) Step(threads int, rate float64, gradients []ir.Value, corrections []*tensor.Tensor) {
-	for i := range o.slots {
-		s := &o.slots[i]
-		s.gradient = tensor.Data[float32](gradients[i].(*tensor.Tensor))
-		if corrections != nil {
-			s.adjust(kernel.Add, tensor.Data[float32](corrections[i]))
-		}
-		if o.Proximal != 0 {
-			s.adjust(func(dst, g, w []float32) {
-				mu, anchor := float32(o.Proximal), tensor.Data[float32](s.anchor)
-				for j := range dst {
-					dst[j] = g[j] + mu*(w[j]-anchor[j])
-				}
-			}, tensor.Data[float32](s.Peek()))
-		}
-	}
-	if o.ClipNorm != 0 {
-		o.clip()
-	}
-	o.steps++
-	for i := range o.slots {
-		s := &o.slots[i]
-		job := update{Optimizer: o, rate: rate, gradient: s.gradient}
-		job.dst, job.weights = s.Rewrite()
-		for m := range o.kept {
-			job.moments[m] = s.moments[m].edit(s.Peek().Shape(), o.steps == 1)
-		}
-		kernel.ForWith(threads, len(job.dst), grain, job, update.run)
-	}
-}
-
-// adjust replaces the gradient by f of it and x. The one that was given may be shared.
-func (s *slot) adjust(f func(dst, gradient, x []float32), x []float32) {
-	if s.adjusted == nil {
-		s.adjusted = make([]float32, len(s.gradient))
-	}
-	f(s.adjusted, s.gradient, x)
-	s.gradient = s.adjusted
-}
-
-func (o *Optimizer) clip() {
-	squares := 0.0
-	for i := range o.slots {
-		for part := range slices.Chunk(o.slots[i].gradient, grain) {
-			squares += float64(kernel.Dot(part, part))
-		}
-	}
-	if factor := o.ClipNorm / (math.Sqrt(squares) + clipEpsilon); factor < 1 {
-		for i := range o.slots {
-			o.slots[i].adjust(func(dst, g, _ []float32) { kernel.Scale(dst, g, float32(factor)) }, nil)
-		}
-	}
-}
-
-type update struct {
-	*Optimizer
-	rate                   float64
-	dst, weights, gradient []float32
-	moments                [2][]float32
-}
-
-func (u update) run(lo, hi int) {
-	for m := range u.kept {
-		u.moments[m] = u.moments[m][lo:hi]
-	}
-	dst, w, g := u.dst[lo:hi], u.weights[lo:hi], u.gradient[lo:hi]
-	if u.Name == SGD {
-		kernel.SGD{
-			Rate: float32(u.rate), Momentum: float32(u.Momentum), WeightDecay: float32(u.WeightDecay), Nesterov: u.Nesterov,
-		}.Step(dst, w, g, u.moments[0])
-		return
-	}
-	kernel.Adam{
-		Rate: u.rate, Beta1: u.Beta1, Beta2: u.Beta2, Epsilon: u.Epsilon, WeightDecay: u.WeightDecay, Decoupled: u.Name == AdamW,
-	}.Step(dst, w, g, u.moments[0], u.moments[1], u.steps)
 }
 
 // State is what a checkpoint must hold of the optimizer. It copies no tensor.

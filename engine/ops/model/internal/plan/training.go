@@ -8,6 +8,7 @@ import (
 	"bbnode/engine/eval"
 	"bbnode/engine/ops/model/internal/fuse"
 	"bbnode/engine/ops/model/internal/grad"
+	"bbnode/engine/ops/model/internal/optim"
 	"bbnode/engine/ops/model/internal/static"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -26,6 +27,9 @@ type Training struct {
 	// then the values that Forward saved.
 	arguments, backwardArguments []ir.Value
 	zeros                        *tensor.Tensor
+	// These have an entry for each trained variable.
+	factored  []*factored
+	gradients []optim.Gradient
 }
 
 // Result is what a forward pass gives.
@@ -110,19 +114,28 @@ func (net Network) Training(input ir.Type, wantInput bool) (_ *Training, err err
 		results = append(results, d.logits)
 	}
 	fuse.All(slices.Concat(results, d.gradients))
+	t := &Training{Random: d.random, hasLogits: d.logits != nil}
+	var wanted []*static.Value
+	for i, gradient := range d.gradients {
+		if wantInput && i == len(d.gradients)-1 {
+			wanted = append(wanted, gradient)
+			break
+		}
+		values, f := factor(gradient)
+		wanted, t.factored = append(wanted, values...), append(t.factored, f)
+	}
 	saved := d.saved(results)
 	forward, err := eval.Compile(static.Emit(d.inputs, slices.Concat(results, saved)), bind)
 	if err != nil {
 		return nil, err
 	}
-	backward, err := eval.Compile(static.Emit(slices.Concat(d.seeds, saved), d.gradients), bind)
+	backward, err := eval.Compile(static.Emit(slices.Concat(d.seeds, saved), wanted), bind)
 	if err != nil {
 		return nil, err
 	}
-	return &Training{
-		Random: d.random, forward: forward.NewFrame(), backward: backward.NewFrame(), hasLogits: d.logits != nil,
-		backwardArguments: make([]ir.Value, len(d.seeds)+len(saved)),
-	}, nil
+	t.forward, t.backward = forward.NewFrame(), backward.NewFrame()
+	t.backwardArguments, t.gradients = make([]ir.Value, len(d.seeds)+len(saved)), make([]optim.Gradient, len(t.factored))
+	return t, nil
 }
 
 // saved gives the values of the forward pass that the backward pass reads.
@@ -165,7 +178,7 @@ func (t *Training) Forward(ctx context.Context, threads int, variables []ir.Valu
 
 // Backward follows a Forward. From the gradient by the output, or else by the logits, it gives
 // those by the trained variables and then, if it was planned, that by the input.
-func (t *Training) Backward(ctx context.Context, threads int, gradient *tensor.Tensor, byLogits bool) ([]ir.Value, error) {
+func (t *Training) Backward(ctx context.Context, threads int, gradient *tensor.Tensor, byLogits bool) (_ []optim.Gradient, byInput *tensor.Tensor, _ error) {
 	if t.zeros == nil && t.hasLogits {
 		t.zeros = tensor.New(gradient.DType(), gradient.Shape()...)
 	}
@@ -175,5 +188,12 @@ func (t *Training) Backward(ctx context.Context, threads int, gradient *tensor.T
 	} else if t.hasLogits {
 		seeds[1] = t.zeros
 	}
-	return t.backward.Run(ctx, eval.Options{Threads: threads}, t.backwardArguments)
+	out, err := t.backward.Run(ctx, eval.Options{Threads: threads}, t.backwardArguments)
+	if err != nil {
+		return nil, nil, err
+	}
+	if rest := t.collect(out); len(rest) > 0 {
+		byInput = rest[0].(*tensor.Tensor)
+	}
+	return t.gradients, byInput, nil
 }

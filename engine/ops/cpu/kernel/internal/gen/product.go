@@ -1,28 +1,42 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // dotColumns is the number of columns in a block of dot products.
 const dotColumns = 4
 
+// heights gives the numbers of rows that blocks have: the powers of two, and the greatest.
+func heights(greatest int) []int {
+	var all []int
+	for rows := 1; rows < greatest; rows *= 2 {
+		all = append(all, rows)
+	}
+	return append(all, greatest)
+}
+
 // products writes the blocks of matrix products, one function for each shape.
 func products(u *unit) {
-	fmt.Fprintf(&u.table, "tiles: [][]func(*tile){\n")
-	for rows := 1; rows <= u.tileRows; rows++ {
-		u.table.WriteString("{")
-		write := func(kind string, vectors int, masked bool) {
-			name := fmt.Sprintf("%s%dx%d", kind, rows, vectors)
-			u.table.WriteString(u.function(name, "(t *tile)", func(f *function) { tile(f, rows, vectors, masked) }) + ",")
+	u.table.WriteString("tiles: [][]func(*tile){\n")
+	for _, rows := range heights(u.tileRows) {
+		write := func(kind string, vectors int, masked bool) string {
+			return u.function(fmt.Sprintf("%s%dx%d", kind, rows, vectors), "(t *tile)", func(f *function) { tiles(f, rows, vectors, masked) })
 		}
+		var names []string
 		for vectors := 1; vectors <= u.tileVectors; vectors++ {
-			write("edge", vectors, true)
+			names = append(names, write("edge", vectors, true))
 		}
-		write("tile", u.tileVectors, false)
-		u.table.WriteString("},\n")
+		whole := names[len(names)-1]
+		if rows == u.tileRows { // which is where large products spend their time
+			whole = write("tile", u.tileVectors, false)
+		}
+		fmt.Fprintf(&u.table, "%d: {%s, %s},\n", rows-1, strings.Join(names, ", "), whole)
 	}
 	u.table.WriteString("},\ndots: []func(*dotTile){")
-	for rows := 1; rows <= u.dotRows; rows++ {
-		u.table.WriteString(u.function(fmt.Sprintf("dots%d", rows), "(t *dotTile)", func(f *function) { dots(f, rows) }) + ",")
+	for _, rows := range heights(u.dotRows) {
+		fmt.Fprintf(&u.table, "%d: %s,", rows-1, u.function(fmt.Sprintf("dots%d", rows), "(t *dotTile)", func(f *function) { dots(f, rows) }))
 	}
 	u.table.WriteString("},\n")
 }
@@ -51,27 +65,37 @@ func (s strided) row(i int) address {
 }
 
 // lookahead gives a function that emits one turn's share of fetching what comes after the product.
-func (f *function) lookahead(t reg, kind string) func() {
-	ahead, step := f.field(t, kind+"_ahead"), f.field(t, kind+"_aheadStep")
+func (f *function) lookahead(ahead, step reg) func() {
 	return func() {
 		f.emit(f.prefetch, address{base: ahead})
 		f.advance(step, ahead)
 	}
 }
 
-// tile sums outer products: an element of A for each row, times a row of B.
-func tile(f *function, rows, vectors int, masked bool) {
+// tiles computes blocks from left to right.
+func tiles(f *function, rows, vectors int, masked bool) {
 	t := f.word("t")
 	masks := make([]laneMask, vectors)
 	if masked {
 		masks[vectors-1] = f.first(f.update(f.field(t, "tile_cols"), f.minus, immediate((vectors-1)*f.lanes)))
 	}
+	b, column, fetch := f.field(t, "tile_b"), f.copyOf(immediate(0)), f.lookahead(f.field(t, "tile_ahead"), f.field(t, "tile_aheadStep"))
+	f.repeat(f.field(t, "tile_count"), func() {
+		tile(f, t, b, column, rows, masks, fetch)
+		f.advance(f.inBytes(f.field(t, "tile_bStep")), b)
+		f.advance(immediate(vectors*f.vectorSize()), column)
+	})
+}
+
+// tile sums outer products: an element of A for each row, times a row of B.
+func tile(f *function, t, b, column reg, rows int, masks []laneMask, fetch func()) {
+	vectors := len(masks)
 	sums := make([][]vec, rows)
 	for i := range sums {
 		sums[i] = f.zeros(vectors)
 	}
-	eachRow := func(name string, body func(row reg, sums []vec)) {
-		row, stride := f.field(t, name), f.inBytes(f.field(t, name+"Row"))
+	eachRow := func(name string, skip any, body func(row reg, sums []vec)) {
+		row, stride := f.update(f.field(t, name), f.plus, skip), f.inBytes(f.field(t, name+"Row"))
 		for i := range sums {
 			body(row, sums[i])
 			f.advance(stride, row)
@@ -81,13 +105,13 @@ func tile(f *function, rows, vectors int, masked bool) {
 
 	f.when(f.field(t, "tile_seed"), func() {
 		f.either(f.field(t, "tile_seedCol"), func() {
-			eachRow("tile_seed", func(row reg, sums []vec) {
+			eachRow("tile_seed", column, func(row reg, sums []vec) {
 				for j, sum := range sums {
 					f.readInto(sum, at(row, j), masks[j])
 				}
 			})
 		}, func() {
-			eachRow("tile_seed", func(row reg, sums []vec) {
+			eachRow("tile_seed", immediate(0), func(row reg, sums []vec) {
 				for _, sum := range sums {
 					f.emit(f.splat, sum, at(row, 0))
 				}
@@ -96,10 +120,8 @@ func tile(f *function, rows, vectors int, masked bool) {
 	})
 
 	a := f.stridedRows(f.field(t, "tile_a"), f.inBytes(f.field(t, "tile_aRow")), rows)
-	step, b := f.inBytes(f.field(t, "tile_aCol")), f.field(t, "tile_b")
-	offsets := f.field(t, "tile_offsets")
+	step, offsets := f.inBytes(f.field(t, "tile_aCol")), f.field(t, "tile_offsets")
 	end := f.update(f.inBytes(f.field(t, "tile_offsets+8")), f.plus, offsets)
-	fetch := f.lookahead(t, "tile")
 	f.while(offsets, end, 4, func() {
 		fetch()
 		offset := f.integer(f.loadInt32, address{base: offsets})
@@ -124,7 +146,7 @@ func tile(f *function, rows, vectors int, masked bool) {
 			}
 		}
 	})
-	eachRow("tile_c", func(row reg, sums []vec) {
+	eachRow("tile_c", column, func(row reg, sums []vec) {
 		for j, sum := range sums {
 			f.write(sum, at(row, j), masks[j])
 		}
@@ -146,7 +168,7 @@ func dots(f *function, rows int) {
 		sums[i] = f.zeros(dotColumns)
 	}
 
-	fetch := f.lookahead(t, "dotTile")
+	fetch := f.lookahead(f.field(t, "dotTile_ahead"), f.field(t, "dotTile_aheadStep"))
 	f.repeat(f.field(t, "dotTile_runs"), func() {
 		length.sweep(func(c cursor) {
 			fetch()
