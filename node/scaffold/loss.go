@@ -34,23 +34,8 @@ func (d *draft) chooseLoss(s *data.Survey, output ir.Type) error {
 		return d.nameClasses(s.Labels, sizes[0])
 	default:
 		d.findings = append(d.findings, "the labels are numbers to predict, not classes")
-		d.checkMagnitude(s.Labels)
 	}
 	return nil
-}
-
-// checkMagnitude warns of labels that a new network, whose outputs are near 0, will hardly reach.
-func (d *draft) checkMagnitude(labels []string) {
-	const reachable = 1000
-	largest := 0.0
-	for _, label := range labels {
-		value, _ := strconv.ParseFloat(label, 64) // the trial of the job reports one that is no number
-		largest = max(largest, math.Abs(value))
-	}
-	if largest > reachable {
-		d.findings = append(d.findings, fmt.Sprintf("warning: the labels reach %.0f and are never scaled, so training will hardly "+
-			"get near them; divide them by one fixed number in the files of all sites", largest))
-	}
 }
 
 func (d *draft) nameClasses(labels []string, count int) error {

@@ -24,6 +24,8 @@ type Options struct {
 	Network, Program, Out string
 	// Replace allows Out to exist.
 	Replace bool
+	// MinPeers is the parameter min_peers, or 0 for its default.
+	MinPeers int64
 	// Data and Labels are the paths of one site's data.
 	Data, Labels string
 	// Label, Features and Classes are taken from the data where they are empty.
@@ -42,8 +44,8 @@ type draft struct {
 	signature ir.Signature
 	model     *model.Settings
 	data      *data.Settings
-	// epochs is local_epochs, or 0 for the default.
-	epochs   int64
+	// params has the program's parameters that are not left at their defaults.
+	params   map[string]any
 	findings []string
 }
 
@@ -90,9 +92,15 @@ func Write(ctx context.Context, o Options) (*Report, error) {
 }
 
 func newDraft(ctx context.Context, o Options) (d *draft, err error) {
-	d = &draft{model: model.DefaultSettings(), data: data.DefaultSettings()}
+	d = &draft{model: model.DefaultSettings(), data: data.DefaultSettings(), params: map[string]any{}}
 	if d.signature, err = signatureOf(o.Program); err != nil {
 		return nil, err
+	}
+	if o.MinPeers != 0 {
+		if !slices.ContainsFunc(d.signature.Parameters, func(p ir.Parameter) bool { return p.Name == "min_peers" }) {
+			return nil, fmt.Errorf("the program %s waits for no peers; leave out --min-peers", o.Program)
+		}
+		d.params["min_peers"] = o.MinPeers
 	}
 	network, err := model.Load(role.File(filepath.ToSlash(o.Network)), job.ReadFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -120,7 +128,10 @@ func newDraft(ctx context.Context, o Options) (d *draft, err error) {
 	if err := d.chooseLoss(survey, predictor.Description.Types["output"]); err != nil {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(o.Data, o.Network), err)
 	}
-	return d, nil
+	if o.Data != "" && d.model.Loss == squaredError {
+		err = d.chooseUnits(ctx, network, o)
+	}
+	return d, err
 }
 
 // chooseEpochs lengthens the rounds of a small data set, which would else end nearly untrained.
@@ -128,7 +139,7 @@ func (d *draft) chooseEpochs(rows int) {
 	const wantedSteps, maxEpochs = 64, 10
 	steps := max(1, rows/d.data.BatchSize)
 	if epochs := min(wantedSteps/steps, maxEpochs); epochs > 1 {
-		d.epochs = int64(epochs)
+		d.params["local_epochs"] = int64(epochs)
 		d.findings = append(d.findings, fmt.Sprintf("the rows are few, so local_epochs = %d", epochs))
 	}
 }

@@ -103,15 +103,33 @@ func TestFewRowsGetMoreEpochs(t *testing.T) {
 	}
 }
 
-func TestLargeLabelsGetAWarning(t *testing.T) {
-	for label, want := range map[string]bool{"-250000": true, "25": false} {
-		report, err := scaffold.Write(t.Context(), site(t, 1, 1, "x0,label\n1,0.5\n2,3\n3,"+label+"\n"))
-		if err != nil {
-			t.Fatal(err)
+func TestTheLabelsOfARegressionAreScaled(t *testing.T) {
+	const table = "x0,label\n1,100000\n2,200000\n3,300000\n"
+	for want, change := range map[string]func(*ir.Graph){
+		"[200000] [81650]": func(*ir.Graph) {},
+		"[] [300000]": func(g *ir.Graph) {
+			g.Nodes[0].Outputs = []string{"z"}
+			g.Nodes = append(g.Nodes, &ir.Node{Op: "Relu", Inputs: []string{"z"}, Outputs: []string{"y"}})
+		},
+		"[] []": func(g *ir.Graph) { g.Initializers[0].Tensor = tensor.Of([]float32{3e5}, 1, 1) }, // trained already
+	} {
+		o, m := site(t, 1, 1, table), linear(1, 1)
+		change(m.Graph)
+		if network, err := ir.Encode(m); err != nil || os.WriteFile(o.Network, network, 0o600) != nil {
+			t.Fatal("cannot write the network")
 		}
-		if got := strings.Contains(fmt.Sprint(report.Data), "warning: the labels reach 250000"); got != want {
-			t.Errorf("with the label %s the report is %q", label, report.Data)
+		if s, _ := written(t, o); fmt.Sprint(s.LabelMean, s.LabelDeviation) != want {
+			t.Errorf("got the mean %v and the deviation %v, want %s", s.LabelMean, s.LabelDeviation, want)
 		}
+	}
+}
+
+func TestMinPeers(t *testing.T) {
+	o := site(t, 1, 2, "x0,label\n1,0\n")
+	o.MinPeers = 3
+	written(t, o)
+	if text, _ := os.ReadFile(o.Out); !strings.Contains(string(text), "\nmin_peers = 3 ") {
+		t.Errorf("the job does not wait for 3 nodes:\n%s", text)
 	}
 }
 

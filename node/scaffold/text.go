@@ -41,15 +41,15 @@ func (d *draft) text() string {
 // of nodes, still do.
 func (d *draft) writeParameters(p *page) {
 	p.WriteString("\n[params]\n")
-	defaults, _ := d.signature.Resolve(nil) // the trial of the job reports what fails here
+	defaults, _ := d.signature.Resolve(d.params) // the trial of the job reports what fails here
 	for _, parameter := range d.signature.Parameters {
 		value := defaults[parameter.Name]
 		if duration, ok := value.(fmt.Stringer); ok {
 			value = duration.String()
 		}
 		line := assignment(parameter.Name, value)
-		if parameter.Name == "local_epochs" && d.epochs > 0 {
-			line = assignment(parameter.Name, d.epochs)
+		if chosen, ok := d.params[parameter.Name]; ok {
+			line = assignment(parameter.Name, chosen)
 		} else if parameter.Name != "rounds" {
 			line = "# " + line
 		}
@@ -59,14 +59,13 @@ func (d *draft) writeParameters(p *page) {
 
 func (d *draft) writeModel(p *page, slot string) {
 	fmt.Fprintf(p, "\n[%s]\n", slot)
-	// The scale of a regression's labels is unknown, and Adam's steps do not depend on it.
 	keys := []string{"file", "loss", "optimizer", "learning_rate"}
 	if d.model.Loss == squaredError {
-		d.model.Optimizer = "adam"
+		d.model.Optimizer = "adam" // whose steps do not depend on the scale of the labels, which may be unknown
 	} else {
 		d.model.Momentum, keys = 0.9, append(keys, "momentum")
 	}
-	p.fields(d.model, append(keys, "weight_decay")...)
+	p.fields(d.model, append(keys, "weight_decay", "label_mean", "label_deviation")...)
 }
 
 func (d *draft) writeData(p *page, slot string) {
@@ -75,7 +74,7 @@ func (d *draft) writeData(p *page, slot string) {
 }
 
 // fields writes keys of a component's settings, each with the comment of its doc tag. One that is
-// not set becomes a comment, or is left out if it is no list. Tables come last, as TOML needs.
+// not set becomes a comment, or is left out if it is no list of names. Tables come last, as TOML needs.
 func (p *page) fields(settings any, keys ...string) {
 	var tables page
 	value := reflect.ValueOf(settings).Elem()
@@ -92,6 +91,10 @@ func (p *page) fields(settings any, keys ...string) {
 			if len(v) == 0 {
 				p.line("# "+key+` = ["first", "second"]`, doc)
 			} else {
+				p.set(key, v, doc)
+			}
+		case []float64:
+			if len(v) > 0 {
 				p.set(key, v, doc)
 			}
 		default:

@@ -18,6 +18,7 @@ func (a *app) initCommand() *cli.Command {
 		Name: "init", Usage: "Write a job for a network, and with --data fit it to a site's data", ArgsUsage: "NETWORK",
 		Flags: append(settingFlags("data", "labels"),
 			&cli.StringFlag{Name: "program", Value: "gossip", Usage: "the stock `PROGRAM` that trains the network"},
+			&cli.Int64Flag{Name: "min-peers", Usage: "have round 1 wait for `N` nodes that hold data", DefaultText: "the program's"},
 			outFlag("write the job to `FILE` (default: job.toml)"),
 			switchFlag("force", "replace the file if it exists"),
 			&cli.StringFlag{Name: "label", Usage: "the `COLUMN` to predict"},
@@ -31,13 +32,15 @@ func (a *app) initCommand() *cli.Command {
 func (a *app) writeJob(c *cli.Context) error {
 	o := scaffold.Options{
 		Network: c.Args().First(), Program: c.String("program"), Out: cmp.Or(c.String("out"), "job.toml"), Replace: c.Bool("force"),
-		Data: c.String("data"), Labels: c.String("labels"),
+		Data: c.String("data"), Labels: c.String("labels"), MinPeers: c.Int64("min-peers"),
 		Label: c.String("label"), Features: commaList(c.String("features")), Classes: commaList(c.String("classes")),
 	}
 	switch programs := scaffold.Programs(); {
 	case !slices.Contains(programs, o.Program):
 		return config.Usagef("init cannot write a job for %q%s; the programs that train one network are %s",
 			o.Program, suggest.Hint(o.Program, programs), strings.Join(programs, ", "))
+	case c.IsSet("min-peers") && o.MinPeers < 1:
+		return config.Usagef("--min-peers must be 1 or more")
 	case o.Labels != "" && o.Data == "":
 		return config.Usagef("--labels needs --data, which names the examples")
 	}

@@ -26,6 +26,9 @@ type Settings struct {
 	Loss         string    `toml:"loss" doc:"cross_entropy, binary_cross_entropy or mse; by default the one that fits the output."`
 	ClassWeights []float64 `toml:"class_weights" doc:"The weight of each class in the loss."`
 
+	LabelMean      []float64 `toml:"label_mean" doc:"For mse: added to the outputs, after label_deviation."`
+	LabelDeviation []float64 `toml:"label_deviation" doc:"For mse: multiplies the outputs, so that the network learns labels near 1."`
+
 	Optimizer    string  `toml:"optimizer" doc:"sgd, adam or adamw."`
 	LearningRate float64 `toml:"learning_rate" doc:"The learning rate of the first round."`
 	Momentum     float64 `toml:"momentum" doc:"For sgd. It restarts when the weights are replaced."`

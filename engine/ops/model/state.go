@@ -68,20 +68,17 @@ func (t *trainee) export(w io.Writer, state ir.Value, format string) error {
 	}
 	g, current := *t.graph, byName(params)
 	g.Initializers = slices.Clone(g.Initializers)
-	var stateDict ir.Params
 	size := 0
 	for i := range g.Initializers {
 		init := &g.Initializers[i]
 		if trained := current[init.Name]; trained != nil {
 			init.Tensor = trained
 		}
-		if size += len(init.Tensor.Bytes()); t.source.module.Kinds[init.Name] != torch.Literal {
-			stateDict = append(stateDict, ir.Param{Name: init.Name, Tensor: init.Tensor})
-		}
+		size += len(init.Tensor.Bytes())
 	}
 	switch {
 	case format == "safetensors":
-		return safetensors.Write(w, stateDict)
+		return safetensors.Write(w, t.stateDict(&g))
 	case format != "onnx":
 		return fmt.Errorf("a model is exported as onnx or safetensors, not as %q", format)
 	case size > maxExport:
@@ -97,4 +94,14 @@ func (t *trainee) export(w io.Writer, state ir.Value, format string) error {
 	}
 	_, err = w.Write(data)
 	return err
+}
+
+func (t *trainee) stateDict(g *ir.Graph) ir.Params {
+	stored, params := inUnits(g)
+	for _, init := range stored {
+		if t.source.module.Kinds[init.Name] != torch.Literal {
+			params = append(params, ir.Param{Name: init.Name, Tensor: init.Tensor})
+		}
+	}
+	return params
 }

@@ -56,6 +56,9 @@ func newTrainee(b role.Binding) (_ *trainee, err error) {
 	if t.loss, err = t.batched.loss(s); err != nil {
 		return nil, err
 	}
+	if err := t.applyUnits(); err != nil {
+		return nil, err
+	}
 	t.net = plan.Network{Graph: t.graph, NoDropout: s.WithoutDropout}
 	if err := t.sortTensors(); err != nil {
 		return nil, err

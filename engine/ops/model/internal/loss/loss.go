@@ -34,6 +34,9 @@ type Loss struct {
 	Probabilities bool
 	// Weights has one for each class, or is empty.
 	Weights []float64
+	// Deviations, if mse has any, repeat along the outputs. The gradient is then that of the errors
+	// divided by them, so that a learning rate means the same in any units.
+	Deviations []float32
 }
 
 // Check reports whether the loss fits the output.
@@ -116,7 +119,7 @@ func (l Loss) Compute(logits, target *tensor.Tensor) (mean, weight float64, grad
 	case BinaryCrossEntropy:
 		sum, err = l.binary(g, z, tensor.As[float32](target))
 	default:
-		sum, err = squares(g, z, tensor.As[float32](target))
+		sum, err = l.squares(g, z, tensor.As[float32](target))
 	}
 	if err != nil || weight == 0 {
 		return 0, 0, gradient, err
@@ -177,13 +180,17 @@ func (l Loss) binary(g, z, targets []float32) (sum float64, err error) {
 	return sum, nil
 }
 
-func squares(g, z, targets []float32) (sum float64, err error) {
+func (l Loss) squares(g, z, targets []float32) (sum float64, err error) {
 	if !kernel.AllFinite(targets) {
 		return 0, errors.New("a target is NaN or infinite")
 	}
 	for i, target := range targets {
 		difference := z[i] - target
 		sum, g[i] = sum+float64(difference)*float64(difference), 2*difference
+		if len(l.Deviations) > 0 {
+			deviation := l.Deviations[i%len(l.Deviations)]
+			g[i] /= deviation * deviation
+		}
 	}
 	return sum, nil
 }
