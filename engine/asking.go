@@ -158,11 +158,12 @@ func (e *Engine) closeIfSettled(r *request) {
 	if !met {
 		event[1], event[2] = nil, ir.Trigger{}
 	}
+	if r.cause != "" {
+		e.progress.missed = r.cause
+		r.scope.find(func(s *scope) bool { return s.parent == nil }).cause = r.cause
+	}
 	if !met || at[awaited] > 0 {
 		e.reportUnanswered(r, at[answered], met)
-	}
-	if call := r.scope.hostCall(); call != nil && r.cause != "" {
-		call.cause = r.cause
 	}
 	e.fire(e.code.handlerOf(r.node.Name, ir.EventClose), r.scope, event...).collected = r.collected
 	e.withdraw(r)

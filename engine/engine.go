@@ -18,19 +18,20 @@ import (
 
 // The limits, far above what a real program needs.
 const (
-	maxActions     = 1 << 20 // sends, metrics and other effects of one execution
-	maxServed      = 1024    // requests of one peer that are served or remembered
-	maxRecent      = 256     // sends of one peer that are remembered, to drop their duplicates
-	maxLost        = 4096    // departed members that are remembered
-	maxNamed       = 3       // peers that a message names
-	maxWatched     = 8       // peers whose rounds are watched at a time
-	maxWait        = 10 * 365 * 24 * time.Hour
-	minInterval    = time.Millisecond
-	firstPause     = 50 * time.Millisecond // before a round is tried again; it doubles
-	longestPause   = 10 * time.Second
-	resendPause    = time.Second // after a request or a reply could not be sent
-	cancelMemory   = time.Hour   // for a cancellation that overtook its request
-	maxReasonBytes = 500
+	maxActions      = 1 << 20 // sends, metrics and other effects of one execution
+	maxServed       = 1024    // requests of one peer that are served or remembered
+	maxRecent       = 256     // sends of one peer that are remembered, to drop their duplicates
+	maxLost         = 4096    // departed members that are remembered
+	maxNamed        = 3       // peers that a message names
+	maxWatched      = 8       // peers whose rounds are watched at a time
+	maxSpoiledTries = 3       // of one round, by faults on the data of most peers
+	maxWait         = 10 * 365 * 24 * time.Hour
+	minInterval     = time.Millisecond
+	firstPause      = 50 * time.Millisecond // before a round is tried again; it doubles
+	longestPause    = 10 * time.Second
+	resendPause     = time.Second // after a request or a reply could not be sent
+	cancelMemory    = time.Hour   // for a cancellation that overtook its request
+	maxReasonBytes  = 500
 )
 
 // Config is what an engine runs, and as whom.

@@ -11,21 +11,7 @@ import (
 	"bbnode/ir/suggest"
 )
 
-// hostCall is a host input that is being served.
-type hostCall struct {
-	Answer
-	// cause is why a request that it led to went unanswered, which explains a call without outputs.
-	cause string
-}
-
-func (c *hostCall) result() Answer {
-	if c.Err == nil && len(c.Outputs) == 0 && c.cause != "" {
-		c.Err = errors.New(c.cause)
-	}
-	return c.Answer
-}
-
-func (s *scope) hostCall() *hostCall {
+func (s *scope) hostCall() *Answer {
 	if root := s.find(func(s *scope) bool { return s.call != nil }); root != nil {
 		return root.call
 	}
@@ -46,12 +32,16 @@ func (e *Engine) Invoke(now time.Duration, call uint64, port string, fields map[
 		return h.Event == ir.EventHost && ir.Attr(e.code.sources[h.Source], "port", "") == port
 	})
 	s := e.fire(e.code.handlers[i], nil, event...).scope
-	s.call, e.calls[call] = &hostCall{Answer: Answer{Call: call}}, s
+	s.call, e.calls[call] = &Answer{Call: call}, s
 	s.settled = func() {
-		if e.calls[call] == s {
-			delete(e.calls, call)
-			e.effects.Answers = append(e.effects.Answers, s.call.result())
+		if e.calls[call] != s {
+			return
 		}
+		if s.call.Err == nil && len(s.call.Outputs) == 0 && s.cause != "" {
+			s.call.Err = errors.New(s.cause)
+		}
+		delete(e.calls, call)
+		e.effects.Answers = append(e.effects.Answers, *s.call)
 	}
 	return nil
 }

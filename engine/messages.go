@@ -42,6 +42,9 @@ func (e *Engine) receive(from ir.PeerID, m *ir.Message) (*Execution, error) {
 		p = &peer{id: from}
 		e.peers[from] = p
 	}
+	if e.failure != nil && m.Kind == ir.MessageRequest { // its sender has yet to hear of the failure
+		e.refuse(&served{peer: p, id: m.Request}, e.failure.Error())
+	}
 	if e.meet(p, m.Incarnation); e.halted || m.Incarnation < p.incarnation {
 		return nil, nil
 	}

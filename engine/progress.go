@@ -43,9 +43,10 @@ type progress struct {
 	atWork bool
 	// round counts finished rounds, and reported is the last that the host was told of.
 	round, reported int64
-	// retries counts the failed tries of this round, and missed says why the last quorum was missed.
+	// retries counts the failed tries of this round, and missed says what went wrong with its last request.
 	retries int
 	missed  string
+	doubt   doubt
 	metrics metrics
 	// cuts and saved are the ids of the last checkpoint that was asked for, and that is on disk.
 	cuts, saved uint64
@@ -68,7 +69,7 @@ func (p *progress) retryText() string {
 
 func (e *Engine) leaveRound(number int64) {
 	p := &e.progress
-	p.round, p.retries, p.missed, p.atWork = number, 0, "", true
+	p.round, p.retries, p.missed, p.doubt, p.atWork = number, 0, "", doubt{}, true
 	if given := p.metrics.endRound(); number > p.reported {
 		p.reported = number
 		e.effects.Rounds = append(e.effects.Rounds, RoundEnd{number, given})

@@ -1,13 +1,9 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
-	"bbnode/engine/eval"
-	"bbnode/engine/role"
 	"bbnode/ir"
 )
 
@@ -23,12 +19,15 @@ type scope struct {
 	holds     int
 	settled   func()
 	cancelled bool
+	// cause, in a scope without a parent, is why a peer last failed a request below it. It explains a
+	// host call without outputs, and a peer's request that gets no reply.
+	cause string
 
 	// sender is the peer whose message began the execution. At most one of the others is set, and
 	// says what the execution is there for.
 	sender  ir.PeerID
 	serves  *served
-	call    *hostCall
+	call    *Answer
 	replyTo *request
 	turnOf  *loop
 }
@@ -98,56 +97,4 @@ func (e *Engine) cancel(s *scope) {
 			e.endLoop(l)
 		}
 	}
-}
-
-// handleFailure lets a failed op end what its execution was there for: a reply, a request that it
-// served, a host call. Where that is the node's own program, nothing would follow, so the node fails.
-func (e *Engine) handleFailure(x *Execution) {
-	if failed, ok := errors.AsType[*eval.Error](x.err); ok {
-		x.err = fmt.Errorf("%s failed: %w", failed.Node.Where(), failed.Err)
-	}
-	s := x.scope.find(func(s *scope) bool {
-		return s.parent == nil || s.replyTo != nil || s.handler.Event == ir.EventTick
-	})
-	// What looks like the node's own fault may be that of the data which a peer sent.
-	if role.IsFault(x.err) && !s.handler.hasData || s.handler.Event == ir.EventStart || s.handler.Event == ir.EventBootstrap {
-		e.fail(x.err)
-		return
-	}
-
-	text := x.err.Error()
-	if s.sender != "" {
-		text = fmt.Sprintf("on a message from %s, %s", e.view.name(s.sender), text)
-	}
-	e.report(Event{Kind: EventOpFailed, Text: text, Warning: true, Peer: s.sender})
-	switch {
-	case s.serves != nil:
-		e.refuse(s.serves, x.err.Error())
-		e.cancel(s)
-	case s.call != nil:
-		s.call.Err = x.err
-		e.cancel(s)
-	}
-}
-
-// fail ends the node with a lasting fault, and tells all who wait for it.
-func (e *Engine) fail(err error) {
-	if e.halted {
-		return
-	}
-	e.failure, e.halted = err, true
-	e.effects.Cancel = append(e.effects.Cancel, e.queue.running...)
-	for _, x := range e.queue.waiting {
-		e.consume(x.scope.sender, x.message)
-	}
-	e.queue.waiting = nil
-	for _, id := range slices.Sorted(maps.Keys(e.peers)) {
-		for _, s := range e.peers[id].served {
-			e.refuse(s, err.Error())
-		}
-	}
-	for _, call := range slices.Sorted(maps.Keys(e.calls)) {
-		e.effects.Answers = append(e.effects.Answers, Answer{Call: call, Err: err})
-	}
-	clear(e.calls)
 }

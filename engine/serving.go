@@ -47,7 +47,7 @@ func (e *Engine) receiveRequest(p *peer, m *ir.Message, h *handler, event []ir.V
 	s.scope, x.scope.serves = x.scope, s
 	x.scope.settled = func() {
 		if !s.scope.cancelled {
-			e.refuse(s, "")
+			e.refuse(s, s.scope.cause)
 		}
 		s.scope = nil
 	}

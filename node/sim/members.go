@@ -39,10 +39,16 @@ func (s *Swarm) spreadMembership() {
 	}
 }
 
+// announcement is what a node tells of itself. As in the daemon, one that has failed is in no view.
+type announcement struct {
+	role.Member
+	failed bool
+}
+
 func (n *Node) hear(from *Node) {
 	member := role.Member{ID: from.ID(), Name: from.Name, Class: from.Class, Incarnation: from.incarnation, Round: from.round, Done: from.done}
 	version := membership.Version{Incarnation: from.incarnation, Counter: from.announced}
-	if n.members.Observe(from.ID(), version, membership.Alive, member) {
+	if n.members.Observe(from.ID(), version, membership.Alive, announcement{member, from.failure != nil}) {
 		n.viewStale = true
 	}
 	n.members.Heard(from.ID())
@@ -57,8 +63,8 @@ func (n *Node) refreshView() {
 	all := n.members.All()
 	view := make([]role.Member, 0, len(all))
 	for _, m := range all {
-		if m.Health.Live() {
-			view = append(view, m.Info)
+		if m.Health.Live() && !m.Info.failed {
+			view = append(view, m.Info.Member)
 		}
 	}
 	n.viewStale = false

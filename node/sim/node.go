@@ -56,7 +56,7 @@ type life struct {
 	// cutOff are the peers that it lost messages to, in a split network.
 	cutOff []*Node
 
-	members   membership.Table[role.Member]
+	members   membership.Table[announcement]
 	born      time.Duration
 	round     int64
 	announced uint64
@@ -228,14 +228,14 @@ func (n *Node) save() {
 }
 
 func (n *Node) observe() {
-	status := n.Status()
+	status := n.engine.Phase()
 	done := status.State == engine.Done
 	if done && (n.Saved == nil || !n.Saved.Done) {
 		n.swarm.breach("%s is done, but has not saved that", n.Name)
 	}
 	n.hasNews = n.hasNews || status.Round != n.round || done != n.done
 	n.round, n.done = status.Round, done
-	if status.Err != nil {
-		n.failure = fmt.Errorf("after round %d: %w", status.Round, status.Err)
+	if status.Err != nil && n.failure == nil {
+		n.failure, n.hasNews = fmt.Errorf("after round %d: %w", status.Round, status.Err), true
 	}
 }

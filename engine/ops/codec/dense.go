@@ -15,7 +15,8 @@ import (
 // grain is the fewest elements that are worth a thread.
 const grain = 1 << 16
 
-var errNotFinite = errors.New("it holds NaN or infinity")
+// A value that cannot be encoded is the node's own work, and would be no better at the next try.
+var errNotFinite = role.Fault(errors.New("it holds NaN or infinity"))
 
 // dense codes every element of every tensor on its own, and ignores the base.
 type dense struct {
@@ -61,7 +62,7 @@ func halves[T tensor.Element](name, doc string, largest float32, narrow func([]T
 				if !kernel.AllFinite(values) {
 					return nil, errNotFinite
 				}
-				return nil, fmt.Errorf("it holds a number beyond %g, the largest %s; use another codec", largest, name)
+				return nil, role.Fault(fmt.Errorf("it holds a number beyond %g, the largest %s; use another codec, or a lower learning_rate", largest, name))
 			}
 			return convert(threads, t, narrow), nil
 		},
