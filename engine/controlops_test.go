@@ -29,6 +29,15 @@ func TestIntervalLeavesOutTicksWhileOneIsHandled(t *testing.T) {
 	}).wantEmitted("peer", "tick 10", "tick 30", "tick 50")
 }
 
+func TestIntervalEndsWithItsTurn(t *testing.T) {
+	play(t, func(g *dsl.Graph) {
+		loop := g.Repeat(g.Start("peer"), leftOut)
+		g.Emit("turn", g.Gate(loop.Index, g.Interval(loop.Turn, g.Float(10))))
+		loop.Next(g.After(loop.Turn, g.Float(25)), leftOut)
+		g.Emit("too late", g.Interval(g.After(loop.Turn, g.Float(26)), g.Float(1)))
+	}).wantEmitted("peer", "turn 0", "turn 0", "turn 1", "turn 1")
+}
+
 func TestGatePassesTheLatestValueForEachTrigger(t *testing.T) {
 	s := play(t, func(g *dsl.Graph) { g.Emit("passed", g.Gate(numberPort(g, "value"), numberPort(g, "open"))) })
 	s.feed("open", "value", "value", "value", "open", "open")

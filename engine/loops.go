@@ -51,11 +51,17 @@ func (e *Engine) takeTurn(s *scope, key string) *loop {
 			return nil
 		}
 	}
-	if l == nil || l.turn == nil || l.ended {
+	if l == nil || l.turn == nil {
 		return nil
 	}
 	l.turn = nil
+	e.endIntervalsOfPastTurns()
 	return l
+}
+
+// outlivesTurn reports whether s follows from a turn that has ended.
+func (s *scope) outlivesTurn() bool {
+	return s.find(func(s *scope) bool { return s.turnOf != nil && s.turnOf.turn != s }) != nil
 }
 
 func (e *Engine) endLoop(l *loop) {
@@ -65,6 +71,8 @@ func (e *Engine) endLoop(l *loop) {
 	if l.ended = true; e.loops[l.key] == l {
 		delete(e.loops, l.key)
 	}
+	l.turn = nil
+	e.endIntervalsOfPastTurns()
 	l.scope.release()
 }
 
@@ -122,6 +130,10 @@ func (e *Engine) endRound(s *scope, skipTo ir.Value) {
 func (e *Engine) retryRound(s *scope) {
 	l := e.takeTurn(s, "")
 	if l == nil {
+		return
+	}
+	if fault := e.settleDoubt(); fault != nil {
+		e.fail(fault)
 		return
 	}
 	p := &e.progress

@@ -75,7 +75,11 @@ func (e *Engine) pollWaits() {
 	}
 }
 
+// beginInterval sets one going for good, or in a loop for the rest of the turn.
 func (e *Engine) beginInterval(s *scope, a action) {
+	if s.outlivesTurn() {
+		return
+	}
 	period := max(duration(scalar[float64](a.inputs[1])), minInterval)
 	w, handling := &wait{scope: s, node: a.node}, false
 	var tick func()
@@ -90,6 +94,14 @@ func (e *Engine) beginInterval(s *scope, a action) {
 	w.timer = e.after(period, tick)
 }
 
+func (e *Engine) endIntervalsOfPastTurns() {
+	isPast := func(w *wait) bool { return w.node.Op == "Interval" && w.scope.outlivesTurn() }
+	// Ending one may end loops, and so others.
+	for i := slices.IndexFunc(e.waits, isPast); i >= 0; i = slices.IndexFunc(e.waits, isPast) {
+		e.endWait(e.waits[i])
+	}
+}
+
 func (e *Engine) awaitMembers(s *scope, a action) {
 	slot := *e.config.Program.Slot(a.node.Meta[ir.MetaSlot])
 	choice := newChoice(slot, e.config.Slots[slot.Name], e.config.Class)
@@ -100,7 +112,9 @@ func (e *Engine) awaitMembers(s *scope, a action) {
 		if !done && choice.class == e.config.Class {
 			lacking--
 		}
-		w.blocker = e.whyBlocked(choice, lacking, done)
+		if !isSet(a.node, "quiet") {
+			w.blocker = e.whyBlocked(choice, lacking, done)
+		}
 		return lacking <= 0 || first && e.swarmHasBegun()
 	}
 	e.beginWait(w, noTimeout)

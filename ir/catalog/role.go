@@ -152,9 +152,9 @@ func selectorOps() []*Op {
 			Inputs: []Port{{Name: "owners", Type: aPeers}}, Outputs: []Port{peers},
 		},
 		{
-			Name: "Await", Doc: "Fires once the class has n live members, this node included; with `done`, n others that are done. With `first`, also once the swarm has finished a round.",
+			Name: "Await", Doc: "Fires once the class has n live members, this node included; with `done`, n others that are done. With `first`, also once the swarm has finished a round. With `quiet`, the node does not count as waiting meanwhile.",
 			Inputs: []Port{triggerPort, {Name: "n", Type: aCount}}, Outputs: []Port{resumes("ready")},
-			Attrs: []Attr{switchAttr("first"), switchAttr("done")},
+			Attrs: []Attr{switchAttr("first"), switchAttr("done"), switchAttr("quiet")},
 		},
 		{
 			Name: "AwaitRound", Doc: "Fires once each of the peers has finished `round` or is gone, or after `timeout` seconds.",

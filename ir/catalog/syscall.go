@@ -29,7 +29,7 @@ func eventOps() []*Op {
 			Outputs: []Port{{Name: "started", Type: aTrigger, Event: ir.EventStart}}, Attrs: []Attr{class},
 		},
 		{
-			Name: "Interval", Doc: "Fires every `seconds`. A tick is left out while the one before it is being handled.",
+			Name: "Interval", Doc: "Fires every `seconds`; in a loop, until the turn ends. A tick is left out while the one before it is being handled.",
 			Inputs:  []Port{triggerPort, {Name: "seconds", Type: aReal}},
 			Outputs: []Port{{Name: "tick", Type: aTrigger, Event: ir.EventTick}},
 		},

@@ -6,7 +6,7 @@ import "bbnode/ir"
 // the founder's; ops that name no class, and follow from none, belong to it.
 func (g *Graph) Start(class string) Value { return g.syscall("Start", ir.Attrs{"class": class}) }
 
-// Interval fires every so many seconds after the trigger.
+// Interval fires every so many seconds after the trigger; in a loop, until the turn ends.
 func (g *Graph) Interval(trigger, seconds Value) Value {
 	return g.syscall("Interval", nil, trigger, seconds)
 }

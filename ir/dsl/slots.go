@@ -228,6 +228,11 @@ func (p PeerSelector) AwaitDone(g *Graph, trigger Value) Value {
 	return g.slotValue(p, "Await", ir.Attrs{"done": flag(true)}, trigger, g.Int(1))
 }
 
+// NoticeDone is an AwaitDone that the node may well do without, and so is not reported as waiting for.
+func (p PeerSelector) NoticeDone(g *Graph, trigger Value) Value {
+	return g.slotValue(p, "Await", ir.Attrs{"done": flag(true), "quiet": flag(true)}, trigger, g.Int(1))
+}
+
 // AwaitRound fires once each of the peers has finished that round or is gone, or at the timeout.
 func (p PeerSelector) AwaitRound(g *Graph, trigger, peers, round, timeout Value) Value {
 	return g.slotValue(p, "AwaitRound", nil, trigger, peers, round, timeout)

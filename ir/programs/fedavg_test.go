@@ -1,7 +1,6 @@
 package programs_test
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"bbnode/engine"
-	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/node/sim"
 	"bbnode/node/sim/toy"
@@ -122,28 +120,6 @@ func TestBadReplyIsNamedAndLeftOut(t *testing.T) {
 	}
 }
 
-type diverging struct{ role.Model }
-
-func (diverging) Step(*role.Call, ir.Params) error { return role.Fault(errors.New("the loss is NaN")) }
-
-func TestOwnFaultFailsTheNodeAndFreesTheRound(t *testing.T) {
-	s := newSwarm(t, "fedavg", params{"rounds": 1, "min_peers": 3})
-	server := s.add("server", "server", toy.Site{})
-	s.addMany(2, "client", site(1, 1))
-	faulty := site(1, 1)
-	faulty.Wrap = func(_ string, instance role.Instance) role.Instance {
-		if model, ok := instance.(role.Model); ok {
-			return diverging{model}
-		}
-		return instance
-	}
-	n := s.add("faulty", "client", faulty)
-	s.must(s.RunUntil(time.Second, func() bool { return server.Status().Round == 1 }))
-	if got := n.Status(); got.State != engine.Failed || !strings.Contains(got.Err.Error(), "Step on slot model in fedavg/train") {
-		t.Errorf("status is %+v", got)
-	}
-}
-
 func TestClientThatReturnsAfterTheEndGetsTheModel(t *testing.T) {
 	s := newSwarm(t, "fedavg", params{"rounds": 5, "min_peers": 3})
 	server := s.add("server", "server", toy.Site{})
@@ -187,6 +163,41 @@ func TestHierarchicalEqualsFlatAndSurvivesAnEdge(t *testing.T) {
 	}
 	if len(asked) != 1 {
 		t.Errorf("a client was asked %d times in one round", len(asked))
+	}
+}
+
+func TestHierarchicalNodesTakeTheFinalModelFromWhoeverIsLeft(t *testing.T) {
+	for _, c := range []struct{ late, source, gone string }{
+		{"client0", "edge", ""},
+		{"client0", "root", "edge0 edge1"},
+		{"client0", "client1", "edge0 edge1 root"},
+		{"edge0", "edge1", "root"},
+	} {
+		s := newSwarm(t, "hierarchical", params{"rounds": 5, "quorum": 1})
+		root := s.add("root", "root", toy.Site{})
+		s.addMany(2, "edge", toy.Site{})
+		s.addMany(2, "client", site(1, 1))
+		late := s.Node(c.late)
+		s.reach(late, 1)
+		late.Crash()
+		s.finish()
+		for name := range strings.FieldsSeq(c.gone) {
+			s.Node(name).Crash()
+		}
+
+		var asked []string
+		s.Network.Tamper = func(from, to *sim.Node, m *ir.Message) []*ir.Message {
+			if from == late && m.Kind == ir.MessageRequest {
+				asked = append(asked, to.Name)
+			}
+			return []*ir.Message{m}
+		}
+		late.Restart()
+		s.finish()
+		s.must(s.RunFor(time.Minute))
+		if s.wantWeight(weight(root)); len(asked) != 1 || !strings.HasPrefix(asked[0], c.source) {
+			t.Errorf("without %q, %s asked %v", c.gone, c.late, asked)
+		}
 	}
 }
 

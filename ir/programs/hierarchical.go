@@ -52,8 +52,8 @@ func (m Hierarchical) Body(g *dsl.Graph) {
 		})
 	})
 	g.Done(round.Finished)
-	g.Call(FinalModel{Class: "edge", From: m.Root, Model: m.Model, Evaluate: &evaluate})
-	g.Call(FinalModel{Class: "client", From: m.Edges, Model: m.Model, Evaluate: &evaluate})
+	g.Call(FinalModel{Class: "edge", From: m.Root, Else: []dsl.PeerSelector{m.Edges}, Model: m.Model, Evaluate: &evaluate})
+	g.Call(FinalModel{Class: "client", From: m.Edges, Else: []dsl.PeerSelector{m.Root, m.Clients}, Model: m.Model, Evaluate: &evaluate})
 }
 
 // edge answers the root with the average of its own clients, their examples and their number. An
