@@ -17,3 +17,6 @@ func (osDisk) Free(folder string) (free uint64, err error) {
 func isDiskFull(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
 }
+
+// checkOwner has nothing to check where new files take the rights of their folder.
+func checkOwner(string) error { return nil }

@@ -99,6 +99,9 @@ func open(dir string, d disk) (*Store, error) {
 }
 
 func (s *Store) open() error {
+	if err := checkOwner(filepath.Join(s.dir, dbFolder)); err != nil {
+		return err
+	}
 	for _, folder := range []string{dbFolder, blobFolder} {
 		if err := os.MkdirAll(filepath.Join(s.dir, folder), 0o700); err != nil {
 			return err
@@ -113,9 +116,11 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
-	if s.db, err = openDatabase(filepath.Join(s.dir, dbFolder)); err != nil {
-		return err
+	db, err := openDatabase(filepath.Join(s.dir, dbFolder))
+	if err != nil {
+		return err // Badger may give a half-made database with it, which cannot be closed
 	}
+	s.db = db
 	if err := s.checkFormat(); err != nil {
 		return err
 	}
