@@ -33,7 +33,7 @@ type member struct {
 	victim peer.ID
 }
 
-// join makes a member of a gossip swarm. Prepare is called before the others hear of it.
+// join makes a member of the class that holds data. Prepare is called before the others hear of it.
 func (s *swarm) join(name string, prepare func(*member)) *member {
 	t := s.T
 	t.Helper()
@@ -72,17 +72,20 @@ func (m *member) keepUp() {
 	}
 }
 
-// openWire gives the member a wire that reads everything, and passes on a model that it is sent.
-func (m *member) openWire() (*wire.Wire, <-chan *ir.Message) {
+// openWire gives the member a wire that reads everything, and passes on a message of a kind.
+func (m *member) openWire(kind ir.MessageKind) (*wire.Wire, <-chan *ir.Message) {
 	models, made := make(chan *ir.Message, 1), make(chan struct{})
 	defer close(made)
 	var w *wire.Wire
 	w, err := wire.New(wire.Config{
 		Host: m.Host(), Class: m.Class(), Edges: m.edges,
-		ClassOf: func(peer.ID) (string, bool) { return m.Class(), true },
+		ClassOf: func(id peer.ID) (string, bool) {
+			class, err := m.ClassOf(m.t.Context(), id)
+			return class, err == nil
+		},
 		Deliver: func(_ ir.PeerID, message *ir.Message) {
 			<-made
-			if w.Release(message); message.Kind == ir.MessageSend {
+			if w.Release(message); message.Kind == kind {
 				select {
 				case models <- message:
 				default:
@@ -93,6 +96,15 @@ func (m *member) openWire() (*wire.Wire, <-chan *ir.Message) {
 	check(m.t, err)
 	m.t.Cleanup(func() { _ = w.Close() })
 	return w, models
+}
+
+func (m *member) next(models <-chan *ir.Message) (model *ir.Message) {
+	select {
+	case model = <-models:
+	case <-time.After(time.Minute):
+		m.t.Fatal("no model was sent to the member")
+	}
+	return model
 }
 
 // write opens the lane of small answers to the victim, and writes until the victim resets it.
@@ -129,12 +141,7 @@ func writes(data func() []byte) func(*member, *wire.Wire, <-chan *ir.Message) {
 // sendsBack sends a model that the member was sent to the victim, many times over.
 func sendsBack(times int, sequence func(i int) uint64) func(*member, *wire.Wire, <-chan *ir.Message) {
 	return func(m *member, w *wire.Wire, models <-chan *ir.Message) {
-		var model *ir.Message
-		select {
-		case model = <-models:
-		case <-time.After(time.Minute):
-			m.t.Fatal("no model was sent to the member")
-		}
+		model := m.next(models)
 		for i := range times {
 			if i%300 == 0 { // its own queue is bounded too
 				check(m.t, w.Flush(m.t.Context()))
@@ -179,7 +186,7 @@ func TestAMemberThatMisbehavesIsCutOff(t *testing.T) {
 	} {
 		var w *wire.Wire
 		var models <-chan *ir.Message
-		m := s.join(test.name, func(m *member) { w, models = m.openWire() })
+		m := s.join(test.name, func(m *member) { w, models = m.openWire(ir.MessageSend) })
 		test.do(m, w, models)
 		if test.reason != "" {
 			victim.Until("a warning of "+test.name, cutOff(test.name, test.reason))
@@ -196,6 +203,19 @@ func TestAMemberThatMisbehavesIsCutOff(t *testing.T) {
 	if t.Logf("the peak of resident memory grew by %d KiB", grown>>10); grown > 2*maxGrowth {
 		t.Error("that is too much")
 	}
+	s.finish()
+}
+
+func TestAClientCannotSendOnTheServersEdge(t *testing.T) {
+	t.Parallel()
+	s := newSwarm(t, "fedavg", endless).startAll()
+	var w *wire.Wire
+	var requests <-chan *ir.Message
+	m := s.join("impostor", func(m *member) { w, requests = m.openWire(ir.MessageRequest) })
+	victim := s.nodes[1]
+	w.Send(ir.Peers{victim.Status().PeerID}, m.next(requests))
+	victim.Until("a warning", cutOff("impostor", "leads from server to client, not from client"))
+	check(t, m.Close())
 	s.finish()
 }
 

@@ -29,9 +29,6 @@ func buildWithWrongClock(t *testing.T, h *nodetest.Host) string {
 }
 
 func TestClocksFiveMinutesApart(t *testing.T) {
-	if !full() {
-		t.Skip("it compiles everything a second time, so it has only a full form")
-	}
 	internet, h := newWorld(t)
 	binary := buildWithWrongClock(t, h)
 	runFast := func(m *machine, name string, arguments ...string) daemon {
