@@ -120,16 +120,10 @@ func combine[T, R tensor.Element](c *eval.Call, f pairwise[T, R], out, a, b *ten
 func combineRows[T, R tensor.Element](c *eval.Call, w *walk, p pairs[T, R]) {
 	row := w.inner()
 	piece := row.count
-	x, y := spreader[T]{data: p.x}, spreader[T]{data: p.y}
 	if row.stride[1] == 0 || row.stride[2] == 0 {
 		piece = min(piece, spreadLength)
 	}
-	if row.stride[1] == 0 {
-		x.copies, x.copied = scratchOf[T](c, piece), -1
-	}
-	if row.stride[2] == 0 {
-		y.copies, y.copied = scratchOf[T](c, piece), -1
-	}
+	x, y := newSpreader(c, p.x, row.stride[1], piece), newSpreader(c, p.y, row.stride[2], piece)
 	for more := !w.empty; more; more = w.next() {
 		for from := 0; from < row.count; from += piece {
 			n := min(piece, row.count-from)
@@ -142,6 +136,14 @@ func combineRows[T, R tensor.Element](c *eval.Call, w *walk, p pairs[T, R]) {
 type spreader[T any] struct {
 	data, copies []T
 	copied       int
+}
+
+// newSpreader is for rows whose elements lie stride apart, which is 0 or 1, and runs of up to piece.
+func newSpreader[T tensor.Element](c *eval.Call, data []T, stride, piece int) spreader[T] {
+	if stride == 0 {
+		return spreader[T]{data, scratchOf[T](c, piece), -1}
+	}
+	return spreader[T]{data: data}
 }
 
 func (s *spreader[T]) run(row, from, n int) []T {

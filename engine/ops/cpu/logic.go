@@ -4,14 +4,15 @@ import (
 	"errors"
 
 	"bbnode/engine/eval"
+	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/ir/tensor"
 )
 
 func init() {
-	less := comparison(isLess[float32], isLess[float64], isLess[int64], isLess[uint64])
-	atMost := comparison(isAtMost[float32], isAtMost[float64], isAtMost[int64], isAtMost[uint64])
+	less := comparison(kernel.Less, isLess[float64], isLess[int64], isLess[uint64])
+	atMost := comparison(kernel.AtMost, isAtMost[float64], isAtMost[int64], isAtMost[uint64])
 	register("", ops{
-		"Equal":          plain(lifted(everyInput, comparison(isEqual[float32], isEqual[float64], isEqual[int64], isEqual[uint64]))),
+		"Equal":          plain(lifted(everyInput, comparison(kernel.Equal, isEqual[float64], isEqual[int64], isEqual[uint64]))),
 		"Less":           plain(lifted(everyInput, less)),
 		"LessOrEqual":    plain(lifted(everyInput, atMost)),
 		"Greater":        plain(lifted(everyInput, swapped(less))),
@@ -85,23 +86,41 @@ func where(c *eval.Call) error {
 	rank := len(size)
 	var w walk
 	w.over(size, denseStrides(out), stridesOf(condition.Shape(), rank), stridesOf(x.Shape(), rank), stridesOf(y.Shape(), rank))
-	switch x.DType().Size() {
+	switch row := w.inner(); x.DType().Size() {
 	case 1:
-		choose[uint8](&w, out, condition, x, y)
+		choose[uint8](&w, row, out, condition, x, y)
 	case 2:
-		choose[uint16](&w, out, condition, x, y)
+		choose[uint16](&w, row, out, condition, x, y)
 	case 4:
-		choose[uint32](&w, out, condition, x, y)
+		if row.stride[1] == 1 && row.count >= shortRow {
+			chooseRows(c, &w, row, out, condition, x, y)
+		} else {
+			choose[uint32](&w, row, out, condition, x, y)
+		}
 	default:
-		choose[uint64](&w, out, condition, x, y)
+		choose[uint64](&w, row, out, condition, x, y)
 	}
 	return nil
 }
 
+// shortRow is the length below which a row is not worth a call to a vector kernel.
+const shortRow = 16
+
+// chooseRows is choose for words, where each element of a row has its own condition.
+func chooseRows(c *eval.Call, w *walk, row loop, out, condition, ifTrue, ifFalse *tensor.Tensor) {
+	dst, holds, piece := bitsOf[float32](out), tensor.Data[bool](condition), min(row.count, spreadLength)
+	x, y := newSpreader(c, bitsOf[float32](ifTrue), row.stride[2], piece), newSpreader(c, bitsOf[float32](ifFalse), row.stride[3], piece)
+	for more := !w.empty; more; more = w.next() {
+		for from := 0; from < row.count; from += piece {
+			n := min(piece, row.count-from)
+			kernel.Choose(dst[w.at[0]+from:][:n], holds[w.at[1]+from:], x.run(w.at[2], from, n), y.run(w.at[3], from, n))
+		}
+	}
+}
+
 // choose selects by a mask, as conditions such as Dropout's defeat the branch predictor.
-func choose[T uint8 | uint16 | uint32 | uint64](w *walk, out, condition, ifTrue, ifFalse *tensor.Tensor) {
+func choose[T uint8 | uint16 | uint32 | uint64](w *walk, row loop, out, condition, ifTrue, ifFalse *tensor.Tensor) {
 	all, holds, x, y := bitsOf[T](out), condition.Bytes(), bitsOf[T](ifTrue), bitsOf[T](ifFalse)
-	row := w.inner()
 	for more := !w.empty; more; more = w.next() {
 		dst := all[w.at[0]:][:row.count]
 		h, i, j := w.at[1], w.at[2], w.at[3]

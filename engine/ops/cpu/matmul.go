@@ -98,7 +98,10 @@ func (op *matrixProduct) runFloats(threads int, p *productPlan, y, a, b, addend 
 	matrix := func(t *tensor.Tensor, s *matrixStack) kernel.Matrix {
 		return kernel.Matrix{Data: floatsOf(t), RowStride: s.stride(2), ColStride: s.stride(1)}
 	}
-	job := floatProducts{p, kernel.Product{M: p.m, N: p.n, K: p.k, A: matrix(a, &p.a), B: matrix(b, &p.b), C: matrix(y, &p.y)}, threads / p.count()}
+	job := floatProducts{p, kernel.Product{M: p.m, N: p.n, K: p.k, A: matrix(a, &p.a), B: matrix(b, &p.b), C: matrix(y, &p.y)}, 1}
+	if p.count() == 1 || p.count() < threads && kernel.ProductGrain(p.m, p.n, p.k/threads) == 1 {
+		job.threads, threads = threads, 1 // each product is shared, and not the batch of them
+	}
 	fused := op.alpha == 1 && (addend == nil || op.beta == 1 && addend.Len() == p.n && addend.Rank() > 0 && addend.Shape()[addend.Rank()-1] == p.n)
 	if fused {
 		job.Bias, job.Relu = floatsOf(addend), op.relu

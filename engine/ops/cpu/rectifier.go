@@ -11,7 +11,7 @@ import (
 
 func init() {
 	register("", ops{
-		"Relu": plain(widened(asWide, 1, reluOfAnyType)),
+		"Relu": plain(typed{mapping(kernel.Relu), mapping(rectify[float64]), mapping(rectify[int64]), mapping(rectify[uint64])}.kernel(1)),
 		"Gelu": bindGelu(ofFirst(kernel.Gelu), ofFirst(kernel.TanhGelu)),
 	})
 	register(ir.DomainKernel, ops{
@@ -50,25 +50,4 @@ func bindGelu(exact, approximate eval.Kernel) eval.Binder {
 	}
 }
 
-var reluOfFloats = ofFirst(kernel.Relu)
-
-func reluOfAnyType(c *eval.Call) error {
-	switch c.Tensor(0).DType() {
-	case tensor.F32:
-		return reluOfFloats(c)
-	case tensor.F64:
-		rectify[float64](c)
-	case tensor.I64:
-		rectify[int64](c)
-	default:
-		rectify[uint64](c)
-	}
-	return nil
-}
-
-func rectify[T wide](c *eval.Call) {
-	y := tensor.Data[T](c.Overwrite(0, 0))
-	for i, x := range tensor.Data[T](c.Tensor(0)) {
-		y[i] = max(x, 0)
-	}
-}
+func rectify[T wide](dst, x []T) { clamp(dst, x, 0, highest[T](tensor.DTypeOf[T]())) }

@@ -13,11 +13,13 @@ import (
 func init() {
 	f32, f64, i64, u64 := summing[float32](), summing[float64](), summing[int64](), summing[uint64]()
 	f32.fold, f32.merge, f32.mergeAll = kernel.Sum, func(dst, x []float32) { kernel.Add(dst, dst, x) }, kernel.SumRows
+	greatest := maximizing[float32]()
+	greatest.fold, greatest.merge = kernel.Greatest, func(dst, x []float32) { kernel.Max(dst, dst, x) }
 	register("", ops{
 		"ReduceSum":  bindReduce(f32, f64, i64, u64),
 		"ReduceMean": bindReduce(averaging(f32), averaging(f64), averaging(i64), averaging(u64)),
 		"ReduceL2":   bindReduce(measuring[float32](), measuring[float64](), measuring[int64](), measuring[uint64]()),
-		"ReduceMax":  bindReduce(maximizing[float32](), maximizing[float64](), maximizing[int64](), maximizing[uint64]()),
+		"ReduceMax":  bindReduce(greatest, maximizing[float64](), maximizing[int64](), maximizing[uint64]()),
 		"ReduceMin":  bindReduce(minimizing[float32](), minimizing[float64](), minimizing[int64](), minimizing[uint64]()),
 	})
 }

@@ -3,6 +3,7 @@ package cpu
 import (
 	"errors"
 	"math"
+	"sync"
 
 	"bbnode/engine/eval"
 	"bbnode/engine/ops/cpu/kernel"
@@ -27,7 +28,7 @@ func init() {
 		"Tanh":       plain(onFloats(kernel.Tanh, through[float64](math.Tanh))),
 		"Sigmoid":    plain(onFloats(kernel.Sigmoid, through[float64](sigmoid))),
 		"Softplus":   plain(real64(func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) })),
-		"HardSwish":  plain(onFloats(hardSwish[float32], hardSwish[float64])),
+		"HardSwish":  plain(hardSwish),
 		"Clip":       plain(typed{clip[float32], clip[float64], clip[int64], clip[uint64]}.kernel(1)),
 
 		"LeakyRelu":   bindLeakyRelu,
@@ -105,37 +106,54 @@ func reciprocal[T float32 | float64](dst, x []T) {
 	}
 }
 
-func hardSwish[T float32 | float64](dst, x []T) {
+// clamp sets dst to the number from low to high that is nearest to x.
+func clamp[T wide](dst, x []T, low, high T) {
+	if floats, ok := any(dst).([]float32); ok {
+		kernel.Clamp(floats, any(x).([]float32), float32(low), float32(high))
+		return
+	}
 	for i := range dst {
-		dst[i] = x[i] * min(max(x[i]*(1.0/6)+0.5, 0), 1)
+		dst[i] = min(max(x[i], low), high)
 	}
 }
+
+// inPieces gives f pieces of its operands that stay in the first cache, and a spare one.
+func inPieces(f func(dst, x, spare []float32)) pointwise[float32] {
+	return func(dst, x []float32) {
+		spare := spares.Get().(*[spreadLength]float32)
+		defer spares.Put(spare)
+		for at := 0; at < len(dst); at += len(spare) {
+			n := min(len(spare), len(dst)-at)
+			f(dst[at:][:n], x[at:], spare[:n])
+		}
+	}
+}
+
+var spares = sync.Pool{New: func() any { return new([spreadLength]float32) }}
+
+func hardSigmoid(dst, x []float32, alpha, beta float32) {
+	kernel.Affine(dst, x, alpha, beta)
+	kernel.Clamp(dst, dst, 0, 1)
+}
+
+var hardSwish = onFloats(inPieces(func(dst, x, gate []float32) {
+	hardSigmoid(gate, x, 1.0/6, 0.5)
+	kernel.Mul(dst, x, gate)
+}), through[float64](func(x float64) float64 { return x * min(max(x/6+0.5, 0), 1) }))
 
 func bindHardSigmoid(n *ir.Node) (eval.Kernel, error) {
 	alpha, beta := ir.Attr[float32](n, "alpha", 0.2), ir.Attr[float32](n, "beta", 0.5)
-	return onFloats(hardSigmoid(alpha, beta), hardSigmoid(float64(alpha), float64(beta))), nil
-}
-
-func hardSigmoid[T float32 | float64](alpha, beta T) pointwise[T] {
-	return func(dst, x []T) {
-		for i := range dst {
-			dst[i] = min(max(alpha*x[i]+beta, 0), 1)
-		}
-	}
+	return onFloats(func(dst, x []float32) { hardSigmoid(dst, x, alpha, beta) },
+		through[float64](func(x float64) float64 { return min(max(float64(alpha)*x+float64(beta), 0), 1) })), nil
 }
 
 func bindLeakyRelu(n *ir.Node) (eval.Kernel, error) {
 	alpha := ir.Attr[float32](n, "alpha", 0.01)
-	return onFloats(leakyRelu(alpha), leakyRelu(float64(alpha))), nil
-}
-
-// leakyRelu has no branch, as the signs of activations cannot be predicted.
-func leakyRelu[T float32 | float64](alpha T) pointwise[T] {
-	return func(dst, x []T) {
-		for i := range dst {
-			dst[i] = max(x[i], 0) + alpha*min(x[i], 0)
-		}
-	}
+	return onFloats(inPieces(func(dst, x, negative []float32) {
+		kernel.Clamp(negative, x, float32(math.Inf(-1)), 0)
+		kernel.Relu(dst, x)
+		kernel.Axpy(dst, negative, alpha)
+	}), through[float64](func(x float64) float64 { return max(x, 0) + float64(alpha)*min(x, 0) })), nil
 }
 
 func bindElu(n *ir.Node) (eval.Kernel, error) {
@@ -154,9 +172,6 @@ func clip[T wide](c *eval.Call) error {
 	if err := errors.Join(lowErr, highErr); err != nil {
 		return err
 	}
-	dst := tensor.Data[T](c.Overwrite(0, 0))
-	for i, v := range tensor.Data[T](c.Tensor(0)) {
-		dst[i] = min(max(v, low), high)
-	}
+	clamp(tensor.Data[T](c.Overwrite(0, 0)), tensor.Data[T](c.Tensor(0)), low, high)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"bbnode/engine/eval"
+	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/ir/tensor"
 )
 
@@ -73,7 +74,11 @@ func widened(to widening, narrow int, k eval.Kernel) eval.Kernel {
 // castInto makes the i-th output of c a copy of t with another element type.
 func castInto(c *eval.Call, i int, t *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
 	out := c.Alloc(i, dtype, t.Shape()...)
-	tensor.CastInto(out, t)
+	if dtype == tensor.F32 && (t.DType() == tensor.Bool || t.DType() == tensor.U8) {
+		kernel.FromUint8(floatsOf(out), t.Bytes(), 1, 0)
+	} else {
+		tensor.CastInto(out, t)
+	}
 	return out
 }
 

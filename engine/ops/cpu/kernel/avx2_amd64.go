@@ -22,9 +22,11 @@ var avx2 = instructionSet{
 	sqrt:                sqrtAVX2,
 	fill:                fillAVX2,
 	affine:              affineAVX2,
+	clamp:               clampAVX2,
 	axpy:                axpyAVX2,
 	sum:                 sumAVX2,
 	maxAbs:              maxAbsAVX2,
+	greatest:            greatestAVX2,
 	dot:                 dotAVX2,
 	squaredDistance:     squaredDistanceAVX2,
 	prefetch:            prefetchAVX2,
@@ -50,6 +52,10 @@ var avx2 = instructionSet{
 	toFloat16:           toFloat16AVX2,
 	fromBFloat16:        fromBFloat16AVX2,
 	toBFloat16:          toBFloat16AVX2,
+	equal:               equalAVX2,
+	less:                lessAVX2,
+	atMost:              atMostAVX2,
+	choose:              chooseAVX2,
 	copyRows:            copyRowsAVX2,
 	addRows:             addRowsAVX2,
 	copyEvens:           copyEvensAVX2,
@@ -132,6 +138,9 @@ func fillAVX2(dst []float32, value float32)
 func affineAVX2(dst, x []float32, scale, shift float32)
 
 //go:noescape
+func clampAVX2(dst, x []float32, low, high float32)
+
+//go:noescape
 func axpyAVX2(dst, x []float32, scale float32)
 
 //go:noescape
@@ -139,6 +148,9 @@ func sumAVX2(x []float32) (result float32)
 
 //go:noescape
 func maxAbsAVX2(x []float32) (result float32)
+
+//go:noescape
+func greatestAVX2(x []float32) (result float32)
 
 //go:noescape
 func dotAVX2(x, y []float32) (result float32)
@@ -177,7 +189,7 @@ func erfAVX2(dst, x []float32)
 func geluAVX2(dst, x []float32)
 
 //go:noescape
-func geluGradAVX2(dst, x, y []float32)
+func geluGradAVX2(dst, dy, x []float32)
 
 //go:noescape
 func sgdAVX2(dst, w, g []float32, step, decay float32)
@@ -214,6 +226,18 @@ func fromBFloat16AVX2(dst []float32, x []brainHalf)
 
 //go:noescape
 func toBFloat16AVX2(dst []brainHalf, x []float32)
+
+//go:noescape
+func equalAVX2(dst []bool, x, y []float32)
+
+//go:noescape
+func lessAVX2(dst []bool, x, y []float32)
+
+//go:noescape
+func atMostAVX2(dst []bool, x, y []float32)
+
+//go:noescape
+func chooseAVX2(dst []float32, x []bool, yes, no []float32)
 
 //go:noescape
 func copyRowsAVX2(dst, src []float32, planes, rows, n, dstPlane, srcPlane, dstRow, srcRow int)

@@ -22,9 +22,11 @@ var avx512 = instructionSet{
 	sqrt:                sqrtAVX512,
 	fill:                fillAVX512,
 	affine:              affineAVX512,
+	clamp:               clampAVX512,
 	axpy:                axpyAVX512,
 	sum:                 sumAVX512,
 	maxAbs:              maxAbsAVX512,
+	greatest:            greatestAVX512,
 	dot:                 dotAVX512,
 	squaredDistance:     squaredDistanceAVX512,
 	prefetch:            prefetchAVX512,
@@ -50,6 +52,10 @@ var avx512 = instructionSet{
 	toFloat16:           toFloat16AVX512,
 	fromBFloat16:        fromBFloat16AVX512,
 	toBFloat16:          toBFloat16AVX512,
+	equal:               equalAVX512,
+	less:                lessAVX512,
+	atMost:              atMostAVX512,
+	choose:              chooseAVX512,
 	copyRows:            copyRowsAVX512,
 	addRows:             addRowsAVX512,
 	copyEvens:           copyEvensAVX512,
@@ -150,6 +156,9 @@ func fillAVX512(dst []float32, value float32)
 func affineAVX512(dst, x []float32, scale, shift float32)
 
 //go:noescape
+func clampAVX512(dst, x []float32, low, high float32)
+
+//go:noescape
 func axpyAVX512(dst, x []float32, scale float32)
 
 //go:noescape
@@ -157,6 +166,9 @@ func sumAVX512(x []float32) (result float32)
 
 //go:noescape
 func maxAbsAVX512(x []float32) (result float32)
+
+//go:noescape
+func greatestAVX512(x []float32) (result float32)
 
 //go:noescape
 func dotAVX512(x, y []float32) (result float32)
@@ -195,7 +207,7 @@ func erfAVX512(dst, x []float32)
 func geluAVX512(dst, x []float32)
 
 //go:noescape
-func geluGradAVX512(dst, x, y []float32)
+func geluGradAVX512(dst, dy, x []float32)
 
 //go:noescape
 func sgdAVX512(dst, w, g []float32, step, decay float32)
@@ -232,6 +244,18 @@ func fromBFloat16AVX512(dst []float32, x []brainHalf)
 
 //go:noescape
 func toBFloat16AVX512(dst []brainHalf, x []float32)
+
+//go:noescape
+func equalAVX512(dst []bool, x, y []float32)
+
+//go:noescape
+func lessAVX512(dst []bool, x, y []float32)
+
+//go:noescape
+func atMostAVX512(dst []bool, x, y []float32)
+
+//go:noescape
+func chooseAVX512(dst []float32, x []bool, yes, no []float32)
 
 //go:noescape
 func copyRowsAVX512(dst, src []float32, planes, rows, n, dstPlane, srcPlane, dstRow, srcRow int)

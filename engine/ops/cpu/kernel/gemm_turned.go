@@ -16,7 +16,7 @@ func (p *Product) turned(threads int) {
 	defer w.release()
 	job := turnedJob{*p, w.floats(p.K * roundUp(p.M, active.lanes))}
 	Copy(RowMajor(job.turnedA, roundUp(p.M, active.lanes)), p.A.T(), p.K, p.M)
-	ForWith(threads, p.N, roundUp(ProductGrain(p.M, p.K), thinRows), job, turnedJob.run)
+	ForWith(threads, p.N, roundUp(ProductGrain(p.M, p.K), len(active.tiles)), job, turnedJob.run)
 }
 
 type turnedJob struct {

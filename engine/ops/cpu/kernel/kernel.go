@@ -39,8 +39,9 @@ type instructionSet struct {
 	sqrt, relu, exp, sigmoid, tanh, erf, gelu   func(dst, x []float32)
 	fill                                        func(dst []float32, value float32)
 	affine                                      func(dst, x []float32, scale, shift float32)
+	clamp                                       func(dst, x []float32, low, high float32)
 	axpy                                        func(dst, x []float32, scale float32)
-	sum, maxAbs                                 func(x []float32) float32
+	sum, maxAbs, greatest                       func(x []float32) float32
 	dot, squaredDistance                        func(x, y []float32) float32
 
 	prefetch func(x []byte)
@@ -51,7 +52,10 @@ type instructionSet struct {
 	momentum func(dst, w, g, v []float32, gradientStep, velocityStep, momentum, decay float32)
 	adam     func(dst, w, g, m, v []float32, step, keep, decay, gain1, gain2, correction, epsilon float32)
 
-	// Conversions take whole vectors only.
+	// Conditions and conversions take whole vectors only.
+	equal, less, atMost func(dst []bool, x, y []float32)
+	choose              func(dst []float32, holds []bool, yes, no []float32)
+
 	accumulate   func(dst []float64, x []float32, scale float64)
 	narrow       func(dst []float32, x []float64, scale float64)
 	fromUint8    func(dst []float32, x []uint8, scale, shift float32)

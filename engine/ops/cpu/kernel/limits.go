@@ -29,9 +29,14 @@ const (
 // Limits on sharing work among threads.
 const (
 	// threadProducts and threadElements are the least multiplications, and elements of a cheap
-	// loop, that are worth waking a thread for.
-	threadProducts = 1 << 20
-	threadElements = 1 << 15
+	// loop, that are worth handing to a thread.
+	threadProducts = 1 << 19
+	threadElements = 1 << 14
+	// maxThreads is the most threads that share one loop.
+	maxThreads = 256
+	// patience is how often a thread looks for work, or for the end of the others', before it
+	// sleeps. That takes about 0.2 ms on a fast processor.
+	patience = 1 << 19
 	// maxPartials and partialsSize bound the partial sums of a weight gradient, in number and
 	// in elements.
 	maxPartials  = 16

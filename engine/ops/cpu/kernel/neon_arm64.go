@@ -22,9 +22,11 @@ var neon = instructionSet{
 	sqrt:                sqrtNEON,
 	fill:                fillNEON,
 	affine:              affineNEON,
+	clamp:               clampNEON,
 	axpy:                axpyNEON,
 	sum:                 sumNEON,
 	maxAbs:              maxAbsNEON,
+	greatest:            greatestNEON,
 	dot:                 dotNEON,
 	squaredDistance:     squaredDistanceNEON,
 	prefetch:            prefetchNEON,
@@ -50,6 +52,10 @@ var neon = instructionSet{
 	toFloat16:           toFloat16NEON,
 	fromBFloat16:        fromBFloat16NEON,
 	toBFloat16:          toBFloat16NEON,
+	equal:               equalNEON,
+	less:                lessNEON,
+	atMost:              atMostNEON,
+	choose:              chooseNEON,
 	copyRows:            copyRowsNEON,
 	addRows:             addRowsNEON,
 	copyEvens:           copyEvensNEON,
@@ -150,6 +156,9 @@ func fillNEON(dst []float32, value float32)
 func affineNEON(dst, x []float32, scale, shift float32)
 
 //go:noescape
+func clampNEON(dst, x []float32, low, high float32)
+
+//go:noescape
 func axpyNEON(dst, x []float32, scale float32)
 
 //go:noescape
@@ -157,6 +166,9 @@ func sumNEON(x []float32) (result float32)
 
 //go:noescape
 func maxAbsNEON(x []float32) (result float32)
+
+//go:noescape
+func greatestNEON(x []float32) (result float32)
 
 //go:noescape
 func dotNEON(x, y []float32) (result float32)
@@ -195,7 +207,7 @@ func erfNEON(dst, x []float32)
 func geluNEON(dst, x []float32)
 
 //go:noescape
-func geluGradNEON(dst, x, y []float32)
+func geluGradNEON(dst, dy, x []float32)
 
 //go:noescape
 func sgdNEON(dst, w, g []float32, step, decay float32)
@@ -232,6 +244,18 @@ func fromBFloat16NEON(dst []float32, x []brainHalf)
 
 //go:noescape
 func toBFloat16NEON(dst []brainHalf, x []float32)
+
+//go:noescape
+func equalNEON(dst []bool, x, y []float32)
+
+//go:noescape
+func lessNEON(dst []bool, x, y []float32)
+
+//go:noescape
+func atMostNEON(dst []bool, x, y []float32)
+
+//go:noescape
+func chooseNEON(dst []float32, x []bool, yes, no []float32)
 
 //go:noescape
 func copyRowsNEON(dst, src []float32, planes, rows, n, dstPlane, srcPlane, dstRow, srcRow int)

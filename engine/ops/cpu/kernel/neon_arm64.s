@@ -5,6 +5,14 @@
 
 #define FCMGT_4S(m, n, d) WORD $(0x6ea0e400 | m<<16 | n<<5 | d)
 #define FCMGE_4S(m, n, d) WORD $(0x6e20e400 | m<<16 | n<<5 | d)
+#define LOAD_FIRST(r, n, f, v) \
+	TBZ $2, n, 2(PC); FMOVQ (r), f; \
+	TBZ $1, n, 5(PC); FMOVD.P 8(r), f; TBZ $0, n, 5(PC); VLD1 (r), v.S[2]; B 3(PC); \
+	TBZ $0, n, 2(PC); FMOVS (r), f
+#define STORE_FIRST(r, n, f, v) \
+	TBZ $2, n, 2(PC); FMOVQ f, (r); \
+	TBZ $1, n, 5(PC); FMOVD.P f, 8(r); TBZ $0, n, 5(PC); VST1 v.S[2], (r); B 3(PC); \
+	TBZ $0, n, 2(PC); FMOVS f, (r)
 #define FADD_4S(m, n, d) WORD $(0x4e20d400 | m<<16 | n<<5 | d)
 #define FSUB_4S(m, n, d) WORD $(0x4ea0d400 | m<<16 | n<<5 | d)
 #define FMUL_4S(m, n, d) WORD $(0x6e20dc00 | m<<16 | n<<5 | d)
@@ -38,48 +46,48 @@ DATA window<>+28(SB)/4, $0x00000000
 GLOBL window<>(SB), RODATA|NOPTR, $32
 
 DATA constants<>+0(SB)/4, $0x7fffffff
-DATA constants<>+4(SB)/4, $0x42b20000
-DATA constants<>+8(SB)/4, $0xc2ad0000
-DATA constants<>+12(SB)/4, $0x3fb8aa3b
-DATA constants<>+16(SB)/4, $0x4b40007e
-DATA constants<>+20(SB)/4, $0xbf318000
-DATA constants<>+24(SB)/4, $0x395e8083
-DATA constants<>+28(SB)/4, $0x39d00d01
-DATA constants<>+32(SB)/4, $0x3b360b61
-DATA constants<>+36(SB)/4, $0x3c888889
-DATA constants<>+40(SB)/4, $0x3daaaaab
-DATA constants<>+44(SB)/4, $0x3eaaaaab
-DATA constants<>+48(SB)/4, $0x3f800000
-DATA constants<>+52(SB)/4, $0x40000000
-DATA constants<>+56(SB)/4, $0x80000000
-DATA constants<>+60(SB)/4, $0xbc11371b
-DATA constants<>+64(SB)/4, $0x3cb327a4
-DATA constants<>+68(SB)/4, $0xbd5d0dd1
-DATA constants<>+72(SB)/4, $0x3e088889
-DATA constants<>+76(SB)/4, $0xbeaaaaab
-DATA constants<>+80(SB)/4, $0x3eb33333
-DATA constants<>+84(SB)/4, $0x3ea7ba05
-DATA constants<>+88(SB)/4, $0x3f87dc22
-DATA constants<>+92(SB)/4, $0xbfba00e3
-DATA constants<>+96(SB)/4, $0x3fb5f0e3
-DATA constants<>+100(SB)/4, $0xbe91a98e
-DATA constants<>+104(SB)/4, $0x3e827906
-DATA constants<>+108(SB)/4, $0xba6016da
-DATA constants<>+112(SB)/4, $0x3bab2de7
-DATA constants<>+116(SB)/4, $0xbcdc1672
-DATA constants<>+120(SB)/4, $0x3de71791
-DATA constants<>+124(SB)/4, $0xbec093a3
-DATA constants<>+128(SB)/4, $0x3f906ebb
-DATA constants<>+132(SB)/4, $0x3f000000
-DATA constants<>+136(SB)/4, $0x3f3504f3
-DATA constants<>+140(SB)/4, $0x3ecc422a
-DATA constants<>+144(SB)/4, $0x0da24260
-DATA constants<>+148(SB)/4, $0x42fe0000
-DATA constants<>+152(SB)/4, $0xc2fe0000
-DATA constants<>+156(SB)/4, $0x00000001
-DATA constants<>+160(SB)/4, $0x00007fff
-DATA constants<>+164(SB)/4, $0x00400000
-DATA constants<>+168(SB)/4, $0xff800000
+DATA constants<>+4(SB)/4, $0xff800000
+DATA constants<>+8(SB)/4, $0x42b20000
+DATA constants<>+12(SB)/4, $0xc2ad0000
+DATA constants<>+16(SB)/4, $0x3fb8aa3b
+DATA constants<>+20(SB)/4, $0x4b40007e
+DATA constants<>+24(SB)/4, $0xbf318000
+DATA constants<>+28(SB)/4, $0x395e8083
+DATA constants<>+32(SB)/4, $0x39d00d01
+DATA constants<>+36(SB)/4, $0x3b360b61
+DATA constants<>+40(SB)/4, $0x3c888889
+DATA constants<>+44(SB)/4, $0x3daaaaab
+DATA constants<>+48(SB)/4, $0x3eaaaaab
+DATA constants<>+52(SB)/4, $0x3f800000
+DATA constants<>+56(SB)/4, $0x40000000
+DATA constants<>+60(SB)/4, $0x80000000
+DATA constants<>+64(SB)/4, $0xbc11371b
+DATA constants<>+68(SB)/4, $0x3cb327a4
+DATA constants<>+72(SB)/4, $0xbd5d0dd1
+DATA constants<>+76(SB)/4, $0x3e088889
+DATA constants<>+80(SB)/4, $0xbeaaaaab
+DATA constants<>+84(SB)/4, $0x3eb33333
+DATA constants<>+88(SB)/4, $0x3ea7ba05
+DATA constants<>+92(SB)/4, $0x3f87dc22
+DATA constants<>+96(SB)/4, $0xbfba00e3
+DATA constants<>+100(SB)/4, $0x3fb5f0e3
+DATA constants<>+104(SB)/4, $0xbe91a98e
+DATA constants<>+108(SB)/4, $0x3e827906
+DATA constants<>+112(SB)/4, $0xba6016da
+DATA constants<>+116(SB)/4, $0x3bab2de7
+DATA constants<>+120(SB)/4, $0xbcdc1672
+DATA constants<>+124(SB)/4, $0x3de71791
+DATA constants<>+128(SB)/4, $0xbec093a3
+DATA constants<>+132(SB)/4, $0x3f906ebb
+DATA constants<>+136(SB)/4, $0x3f000000
+DATA constants<>+140(SB)/4, $0x3f3504f3
+DATA constants<>+144(SB)/4, $0x3ecc422a
+DATA constants<>+148(SB)/4, $0x0da24260
+DATA constants<>+152(SB)/4, $0x42fe0000
+DATA constants<>+156(SB)/4, $0xc2fe0000
+DATA constants<>+160(SB)/4, $0x00000001
+DATA constants<>+164(SB)/4, $0x00007fff
+DATA constants<>+168(SB)/4, $0x00400000
 GLOBL constants<>(SB), RODATA|NOPTR, $172
 
 // func edge1x1NEON(t *tile)
@@ -106,18 +114,7 @@ l10:
 	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l20
-	FMOVQ (R9), F0
-l20:
-	TBZ $1, R2, l21
-	FMOVD.P 8(R9), F0
-	TBZ $0, R2, l22
-	VLD1 (R9), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R2, l22
-	FMOVS (R9), F0
-l22:
+	LOAD_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	B l15
 l16:
@@ -138,55 +135,33 @@ l13:
 	MOVD tile_offsets+8(R0), R10
 	LSL $2, R10
 	ADD R9, R10
-	B l31
-l30:
+	B l28
+l27:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R9), R11
 	ADD R11<<2, R1, R12
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R12), R11
-	TBZ $2, R2, l36
-	FMOVQ (R11), F1
-l36:
-	TBZ $1, R2, l37
-	FMOVD.P 8(R11), F1
-	TBZ $0, R2, l38
-	VLD1 (R11), V1.S[2]
-	B l38
-l37:
-	TBZ $0, R2, l38
-	FMOVS (R11), F1
-l38:
+	LOAD_FIRST(R11, R2, F1, V1)
 	VLD1R (R7), [V2.S4]
 	VFMLA V1.S4, V2.S4, V0.S4
 	ADD R8, R7
 	ADD $4, R9
-l31:
+l28:
 	CMP R10, R9
-	BLT l30
+	BLT l27
 	MOVD tile_relu(R0), R7
-	CBZ R7, l41
+	CBZ R7, l35
 	VEOR V1.B16, V1.B16, V1.B16
 	FMAX_4S(0, 1, 0)
-l41:
+l35:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	MOVD $(R7), R9
-	TBZ $2, R2, l46
-	FMOVQ F0, (R9)
-l46:
-	TBZ $1, R2, l47
-	FMOVD.P F0, 8(R9)
-	TBZ $0, R2, l48
-	VST1 V0.S[2], (R9)
-	B l48
-l47:
-	TBZ $0, R2, l48
-	FMOVS F0, (R9)
-l48:
+	STORE_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -223,18 +198,7 @@ l10:
 	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l21
-	FMOVQ (R9), F1
-l21:
-	TBZ $1, R2, l22
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l23
-	VLD1 (R9), V1.S[2]
-	B l23
-l22:
-	TBZ $0, R2, l23
-	FMOVS (R9), F1
-l23:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	B l16
 l17:
@@ -256,8 +220,8 @@ l14:
 	MOVD tile_offsets+8(R0), R10
 	LSL $2, R10
 	ADD R9, R10
-	B l32
-l31:
+	B l29
+l28:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R9), R11
@@ -266,50 +230,28 @@ l31:
 	ADD R11<<2, R1, R12
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $16(R12), R11
-	TBZ $2, R2, l39
-	FMOVQ (R11), F3
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R11), F3
-	TBZ $0, R2, l41
-	VLD1 (R11), V3.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R11), F3
-l41:
+	LOAD_FIRST(R11, R2, F3, V3)
 	VLD1R (R7), [V4.S4]
 	VFMLA V2.S4, V4.S4, V0.S4
 	VFMLA V3.S4, V4.S4, V1.S4
 	ADD R8, R7
 	ADD $4, R9
-l32:
+l29:
 	CMP R10, R9
-	BLT l31
+	BLT l28
 	MOVD tile_relu(R0), R7
-	CBZ R7, l44
+	CBZ R7, l38
 	VEOR V2.B16, V2.B16, V2.B16
 	FMAX_4S(0, 2, 0)
 	FMAX_4S(1, 2, 1)
-l44:
+l38:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	FMOVQ F0, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l49
-	FMOVQ F1, (R9)
-l49:
-	TBZ $1, R2, l50
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l51
-	VST1 V1.S[2], (R9)
-	B l51
-l50:
-	TBZ $0, R2, l51
-	FMOVS F1, (R9)
-l51:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -348,18 +290,7 @@ l10:
 	FMOVQ 16(R7), F1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l22
-	FMOVQ (R9), F2
-l22:
-	TBZ $1, R2, l23
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l24
-	VLD1 (R9), V2.S[2]
-	B l24
-l23:
-	TBZ $0, R2, l24
-	FMOVS (R9), F2
-l24:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	B l17
 l18:
@@ -382,8 +313,8 @@ l15:
 	MOVD tile_offsets+8(R0), R10
 	LSL $2, R10
 	ADD R9, R10
-	B l33
-l32:
+	B l30
+l29:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R9), R11
@@ -394,34 +325,23 @@ l32:
 	ADD R11<<2, R1, R12
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $32(R12), R11
-	TBZ $2, R2, l42
-	FMOVQ (R11), F5
-l42:
-	TBZ $1, R2, l43
-	FMOVD.P 8(R11), F5
-	TBZ $0, R2, l44
-	VLD1 (R11), V5.S[2]
-	B l44
-l43:
-	TBZ $0, R2, l44
-	FMOVS (R11), F5
-l44:
+	LOAD_FIRST(R11, R2, F5, V5)
 	VLD1R (R7), [V6.S4]
 	VFMLA V3.S4, V6.S4, V0.S4
 	VFMLA V4.S4, V6.S4, V1.S4
 	VFMLA V5.S4, V6.S4, V2.S4
 	ADD R8, R7
 	ADD $4, R9
-l33:
+l30:
 	CMP R10, R9
-	BLT l32
+	BLT l29
 	MOVD tile_relu(R0), R7
-	CBZ R7, l47
+	CBZ R7, l41
 	VEOR V3.B16, V3.B16, V3.B16
 	FMAX_4S(0, 3, 0)
 	FMAX_4S(1, 3, 1)
 	FMAX_4S(2, 3, 2)
-l47:
+l41:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
@@ -429,18 +349,7 @@ l47:
 	FMOVQ F0, (R7)
 	FMOVQ F1, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l52
-	FMOVQ F2, (R9)
-l52:
-	TBZ $1, R2, l53
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l54
-	VST1 V2.S[2], (R9)
-	B l54
-l53:
-	TBZ $0, R2, l54
-	FMOVS F2, (R9)
-l54:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -476,33 +385,11 @@ l10:
 	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l21
-	FMOVQ (R9), F0
-l21:
-	TBZ $1, R2, l22
-	FMOVD.P 8(R9), F0
-	TBZ $0, R2, l23
-	VLD1 (R9), V0.S[2]
-	B l23
-l22:
-	TBZ $0, R2, l23
-	FMOVS (R9), F0
-l23:
+	LOAD_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l25
-	FMOVQ (R9), F1
-l25:
-	TBZ $1, R2, l26
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l27
-	VLD1 (R9), V1.S[2]
-	B l27
-l26:
-	TBZ $0, R2, l27
-	FMOVS (R9), F1
-l27:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	B l16
 l17:
@@ -525,26 +412,15 @@ l14:
 	MOVD tile_offsets+8(R0), R11
 	LSL $2, R11
 	ADD R10, R11
-	B l36
-l35:
+	B l30
+l29:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R10), R12
 	ADD R12<<2, R1, R13
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R13), R12
-	TBZ $2, R2, l41
-	FMOVQ (R12), F2
-l41:
-	TBZ $1, R2, l42
-	FMOVD.P 8(R12), F2
-	TBZ $0, R2, l43
-	VLD1 (R12), V2.S[2]
-	B l43
-l42:
-	TBZ $0, R2, l43
-	FMOVS (R12), F2
-l43:
+	LOAD_FIRST(R12, R2, F2, V2)
 	VLD1R (R7), [V3.S4]
 	VFMLA V2.S4, V3.S4, V0.S4
 	ADD R8<<0, R7, R12
@@ -552,46 +428,24 @@ l43:
 	VFMLA V2.S4, V3.S4, V1.S4
 	ADD R9, R7
 	ADD $4, R10
-l36:
+l30:
 	CMP R11, R10
-	BLT l35
+	BLT l29
 	MOVD tile_relu(R0), R7
-	CBZ R7, l48
+	CBZ R7, l39
 	VEOR V2.B16, V2.B16, V2.B16
 	FMAX_4S(0, 2, 0)
 	FMAX_4S(1, 2, 1)
-l48:
+l39:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	MOVD $(R7), R9
-	TBZ $2, R2, l53
-	FMOVQ F0, (R9)
-l53:
-	TBZ $1, R2, l54
-	FMOVD.P F0, 8(R9)
-	TBZ $0, R2, l55
-	VST1 V0.S[2], (R9)
-	B l55
-l54:
-	TBZ $0, R2, l55
-	FMOVS F0, (R9)
-l55:
+	STORE_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l57
-	FMOVQ F1, (R9)
-l57:
-	TBZ $1, R2, l58
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l59
-	VST1 V1.S[2], (R9)
-	B l59
-l58:
-	TBZ $0, R2, l59
-	FMOVS F1, (R9)
-l59:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -630,34 +484,12 @@ l10:
 	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l23
-	FMOVQ (R9), F1
-l23:
-	TBZ $1, R2, l24
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l25
-	VLD1 (R9), V1.S[2]
-	B l25
-l24:
-	TBZ $0, R2, l25
-	FMOVS (R9), F1
-l25:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ (R7), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l27
-	FMOVQ (R9), F3
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R9), F3
-	TBZ $0, R2, l29
-	VLD1 (R9), V3.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R9), F3
-l29:
+	LOAD_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	B l18
 l19:
@@ -682,8 +514,8 @@ l16:
 	MOVD tile_offsets+8(R0), R11
 	LSL $2, R11
 	ADD R10, R11
-	B l38
-l37:
+	B l32
+l31:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R10), R12
@@ -692,18 +524,7 @@ l37:
 	ADD R12<<2, R1, R13
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $16(R13), R12
-	TBZ $2, R2, l45
-	FMOVQ (R12), F5
-l45:
-	TBZ $1, R2, l46
-	FMOVD.P 8(R12), F5
-	TBZ $0, R2, l47
-	VLD1 (R12), V5.S[2]
-	B l47
-l46:
-	TBZ $0, R2, l47
-	FMOVS (R12), F5
-l47:
+	LOAD_FIRST(R12, R2, F5, V5)
 	VLD1R (R7), [V6.S4]
 	VFMLA V4.S4, V6.S4, V0.S4
 	VFMLA V5.S4, V6.S4, V1.S4
@@ -713,50 +534,28 @@ l47:
 	VFMLA V5.S4, V6.S4, V3.S4
 	ADD R9, R7
 	ADD $4, R10
-l38:
+l32:
 	CMP R11, R10
-	BLT l37
+	BLT l31
 	MOVD tile_relu(R0), R7
-	CBZ R7, l52
+	CBZ R7, l43
 	VEOR V4.B16, V4.B16, V4.B16
 	FMAX_4S(0, 4, 0)
 	FMAX_4S(1, 4, 1)
 	FMAX_4S(2, 4, 2)
 	FMAX_4S(3, 4, 3)
-l52:
+l43:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	FMOVQ F0, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l57
-	FMOVQ F1, (R9)
-l57:
-	TBZ $1, R2, l58
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l59
-	VST1 V1.S[2], (R9)
-	B l59
-l58:
-	TBZ $0, R2, l59
-	FMOVS F1, (R9)
-l59:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ F2, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l61
-	FMOVQ F3, (R9)
-l61:
-	TBZ $1, R2, l62
-	FMOVD.P F3, 8(R9)
-	TBZ $0, R2, l63
-	VST1 V3.S[2], (R9)
-	B l63
-l62:
-	TBZ $0, R2, l63
-	FMOVS F3, (R9)
-l63:
+	STORE_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -798,35 +597,13 @@ l10:
 	FMOVQ 16(R7), F1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l25
-	FMOVQ (R9), F2
-l25:
-	TBZ $1, R2, l26
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l27
-	VLD1 (R9), V2.S[2]
-	B l27
-l26:
-	TBZ $0, R2, l27
-	FMOVS (R9), F2
-l27:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ (R7), F3
 	FMOVQ 16(R7), F4
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l29
-	FMOVQ (R9), F5
-l29:
-	TBZ $1, R2, l30
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l31
-	VLD1 (R9), V5.S[2]
-	B l31
-l30:
-	TBZ $0, R2, l31
-	FMOVS (R9), F5
-l31:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	B l20
 l21:
@@ -853,8 +630,8 @@ l18:
 	MOVD tile_offsets+8(R0), R11
 	LSL $2, R11
 	ADD R10, R11
-	B l40
-l39:
+	B l34
+l33:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R10), R12
@@ -865,18 +642,7 @@ l39:
 	ADD R12<<2, R1, R13
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $32(R13), R12
-	TBZ $2, R2, l49
-	FMOVQ (R12), F8
-l49:
-	TBZ $1, R2, l50
-	FMOVD.P 8(R12), F8
-	TBZ $0, R2, l51
-	VLD1 (R12), V8.S[2]
-	B l51
-l50:
-	TBZ $0, R2, l51
-	FMOVS (R12), F8
-l51:
+	LOAD_FIRST(R12, R2, F8, V8)
 	VLD1R (R7), [V9.S4]
 	VFMLA V6.S4, V9.S4, V0.S4
 	VFMLA V7.S4, V9.S4, V1.S4
@@ -888,11 +654,11 @@ l51:
 	VFMLA V8.S4, V9.S4, V5.S4
 	ADD R9, R7
 	ADD $4, R10
-l40:
+l34:
 	CMP R11, R10
-	BLT l39
+	BLT l33
 	MOVD tile_relu(R0), R7
-	CBZ R7, l56
+	CBZ R7, l47
 	VEOR V6.B16, V6.B16, V6.B16
 	FMAX_4S(0, 6, 0)
 	FMAX_4S(1, 6, 1)
@@ -900,7 +666,7 @@ l40:
 	FMAX_4S(3, 6, 3)
 	FMAX_4S(4, 6, 4)
 	FMAX_4S(5, 6, 5)
-l56:
+l47:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
@@ -908,34 +674,12 @@ l56:
 	FMOVQ F0, (R7)
 	FMOVQ F1, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l61
-	FMOVQ F2, (R9)
-l61:
-	TBZ $1, R2, l62
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l63
-	VST1 V2.S[2], (R9)
-	B l63
-l62:
-	TBZ $0, R2, l63
-	FMOVS F2, (R9)
-l63:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ F3, (R7)
 	FMOVQ F4, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l65
-	FMOVQ F5, (R9)
-l65:
-	TBZ $1, R2, l66
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l67
-	VST1 V5.S[2], (R9)
-	B l67
-l66:
-	TBZ $0, R2, l67
-	FMOVS F5, (R9)
-l67:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -973,63 +717,19 @@ l10:
 	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l23
-	FMOVQ (R9), F0
-l23:
-	TBZ $1, R2, l24
-	FMOVD.P 8(R9), F0
-	TBZ $0, R2, l25
-	VLD1 (R9), V0.S[2]
-	B l25
-l24:
-	TBZ $0, R2, l25
-	FMOVS (R9), F0
-l25:
+	LOAD_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l27
-	FMOVQ (R9), F1
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l29
-	VLD1 (R9), V1.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R9), F1
-l29:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l31
-	FMOVQ (R9), F2
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l33
-	VLD1 (R9), V2.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R9), F2
-l33:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l35
-	FMOVQ (R9), F3
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R9), F3
-	TBZ $0, R2, l37
-	VLD1 (R9), V3.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R9), F3
-l37:
+	LOAD_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	B l18
 l19:
@@ -1060,26 +760,15 @@ l16:
 	MOVD tile_offsets+8(R0), R12
 	LSL $2, R12
 	ADD R11, R12
-	B l47
-l46:
+	B l35
+l34:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R11), R13
 	ADD R13<<2, R1, R14
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R14), R13
-	TBZ $2, R2, l52
-	FMOVQ (R13), F4
-l52:
-	TBZ $1, R2, l53
-	FMOVD.P 8(R13), F4
-	TBZ $0, R2, l54
-	VLD1 (R13), V4.S[2]
-	B l54
-l53:
-	TBZ $0, R2, l54
-	FMOVS (R13), F4
-l54:
+	LOAD_FIRST(R13, R2, F4, V4)
 	VLD1R (R7), [V5.S4]
 	VFMLA V4.S4, V5.S4, V0.S4
 	ADD R8<<0, R7, R13
@@ -1093,76 +782,32 @@ l54:
 	ADD R10, R7
 	ADD R10, R9
 	ADD $4, R11
-l47:
+l35:
 	CMP R12, R11
-	BLT l46
+	BLT l34
 	MOVD tile_relu(R0), R7
-	CBZ R7, l62
+	CBZ R7, l47
 	VEOR V4.B16, V4.B16, V4.B16
 	FMAX_4S(0, 4, 0)
 	FMAX_4S(1, 4, 1)
 	FMAX_4S(2, 4, 2)
 	FMAX_4S(3, 4, 3)
-l62:
+l47:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	MOVD $(R7), R9
-	TBZ $2, R2, l67
-	FMOVQ F0, (R9)
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P F0, 8(R9)
-	TBZ $0, R2, l69
-	VST1 V0.S[2], (R9)
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS F0, (R9)
-l69:
+	STORE_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l71
-	FMOVQ F1, (R9)
-l71:
-	TBZ $1, R2, l72
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l73
-	VST1 V1.S[2], (R9)
-	B l73
-l72:
-	TBZ $0, R2, l73
-	FMOVS F1, (R9)
-l73:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l75
-	FMOVQ F2, (R9)
-l75:
-	TBZ $1, R2, l76
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l77
-	VST1 V2.S[2], (R9)
-	B l77
-l76:
-	TBZ $0, R2, l77
-	FMOVS F2, (R9)
-l77:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l79
-	FMOVQ F3, (R9)
-l79:
-	TBZ $1, R2, l80
-	FMOVD.P F3, 8(R9)
-	TBZ $0, R2, l81
-	VST1 V3.S[2], (R9)
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS F3, (R9)
-l81:
+	STORE_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -1205,66 +850,22 @@ l10:
 	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l27
-	FMOVQ (R9), F1
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l29
-	VLD1 (R9), V1.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R9), F1
-l29:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ (R7), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l31
-	FMOVQ (R9), F3
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R9), F3
-	TBZ $0, R2, l33
-	VLD1 (R9), V3.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R9), F3
-l33:
+	LOAD_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	FMOVQ (R7), F4
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l35
-	FMOVQ (R9), F5
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l37
-	VLD1 (R9), V5.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R9), F5
-l37:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ (R7), F6
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l39
-	FMOVQ (R9), F7
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R9), F7
-	TBZ $0, R2, l41
-	VLD1 (R9), V7.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R9), F7
-l41:
+	LOAD_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	B l22
 l23:
@@ -1299,8 +900,8 @@ l20:
 	MOVD tile_offsets+8(R0), R12
 	LSL $2, R12
 	ADD R11, R12
-	B l51
-l50:
+	B l39
+l38:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R11), R13
@@ -1309,18 +910,7 @@ l50:
 	ADD R13<<2, R1, R14
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $16(R14), R13
-	TBZ $2, R2, l58
-	FMOVQ (R13), F9
-l58:
-	TBZ $1, R2, l59
-	FMOVD.P 8(R13), F9
-	TBZ $0, R2, l60
-	VLD1 (R13), V9.S[2]
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS (R13), F9
-l60:
+	LOAD_FIRST(R13, R2, F9, V9)
 	VLD1R (R7), [V10.S4]
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V9.S4, V10.S4, V1.S4
@@ -1338,11 +928,11 @@ l60:
 	ADD R10, R7
 	ADD R10, R9
 	ADD $4, R11
-l51:
+l39:
 	CMP R12, R11
-	BLT l50
+	BLT l38
 	MOVD tile_relu(R0), R7
-	CBZ R7, l68
+	CBZ R7, l53
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -1352,70 +942,26 @@ l51:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l68:
+l53:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	FMOVQ F0, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l73
-	FMOVQ F1, (R9)
-l73:
-	TBZ $1, R2, l74
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l75
-	VST1 V1.S[2], (R9)
-	B l75
-l74:
-	TBZ $0, R2, l75
-	FMOVS F1, (R9)
-l75:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ F2, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l77
-	FMOVQ F3, (R9)
-l77:
-	TBZ $1, R2, l78
-	FMOVD.P F3, 8(R9)
-	TBZ $0, R2, l79
-	VST1 V3.S[2], (R9)
-	B l79
-l78:
-	TBZ $0, R2, l79
-	FMOVS F3, (R9)
-l79:
+	STORE_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	FMOVQ F4, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l81
-	FMOVQ F5, (R9)
-l81:
-	TBZ $1, R2, l82
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l83
-	VST1 V5.S[2], (R9)
-	B l83
-l82:
-	TBZ $0, R2, l83
-	FMOVS F5, (R9)
-l83:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ F6, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l85
-	FMOVQ F7, (R9)
-l85:
-	TBZ $1, R2, l86
-	FMOVD.P F7, 8(R9)
-	TBZ $0, R2, l87
-	VST1 V7.S[2], (R9)
-	B l87
-l86:
-	TBZ $0, R2, l87
-	FMOVS F7, (R9)
-l87:
+	STORE_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -1463,69 +1009,25 @@ l10:
 	FMOVQ 16(R7), F1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l31
-	FMOVQ (R9), F2
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l33
-	VLD1 (R9), V2.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R9), F2
-l33:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ (R7), F3
 	FMOVQ 16(R7), F4
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l35
-	FMOVQ (R9), F5
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l37
-	VLD1 (R9), V5.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R9), F5
-l37:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ (R7), F6
 	FMOVQ 16(R7), F7
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l39
-	FMOVQ (R9), F8
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R9), F8
-	TBZ $0, R2, l41
-	VLD1 (R9), V8.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R9), F8
-l41:
+	LOAD_FIRST(R9, R2, F8, V8)
 	ADD R8, R7
 	FMOVQ (R7), F9
 	FMOVQ 16(R7), F10
 	VEOR V11.B16, V11.B16, V11.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l43
-	FMOVQ (R9), F11
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R9), F11
-	TBZ $0, R2, l45
-	VLD1 (R9), V11.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R9), F11
-l45:
+	LOAD_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	B l26
 l27:
@@ -1564,8 +1066,8 @@ l24:
 	MOVD tile_offsets+8(R0), R12
 	LSL $2, R12
 	ADD R11, R12
-	B l55
-l54:
+	B l43
+l42:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R11), R13
@@ -1576,18 +1078,7 @@ l54:
 	ADD R13<<2, R1, R14
 	VEOR V14.B16, V14.B16, V14.B16
 	MOVD $32(R14), R13
-	TBZ $2, R2, l64
-	FMOVQ (R13), F14
-l64:
-	TBZ $1, R2, l65
-	FMOVD.P 8(R13), F14
-	TBZ $0, R2, l66
-	VLD1 (R13), V14.S[2]
-	B l66
-l65:
-	TBZ $0, R2, l66
-	FMOVS (R13), F14
-l66:
+	LOAD_FIRST(R13, R2, F14, V14)
 	VLD1R (R7), [V15.S4]
 	VFMLA V12.S4, V15.S4, V0.S4
 	VFMLA V13.S4, V15.S4, V1.S4
@@ -1609,11 +1100,11 @@ l66:
 	ADD R10, R7
 	ADD R10, R9
 	ADD $4, R11
-l55:
+l43:
 	CMP R12, R11
-	BLT l54
+	BLT l42
 	MOVD tile_relu(R0), R7
-	CBZ R7, l74
+	CBZ R7, l59
 	VEOR V12.B16, V12.B16, V12.B16
 	FMAX_4S(0, 12, 0)
 	FMAX_4S(1, 12, 1)
@@ -1627,7 +1118,7 @@ l55:
 	FMAX_4S(9, 12, 9)
 	FMAX_4S(10, 12, 10)
 	FMAX_4S(11, 12, 11)
-l74:
+l59:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
@@ -1635,66 +1126,22 @@ l74:
 	FMOVQ F0, (R7)
 	FMOVQ F1, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l79
-	FMOVQ F2, (R9)
-l79:
-	TBZ $1, R2, l80
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l81
-	VST1 V2.S[2], (R9)
-	B l81
-l80:
-	TBZ $0, R2, l81
-	FMOVS F2, (R9)
-l81:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ F3, (R7)
 	FMOVQ F4, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l83
-	FMOVQ F5, (R9)
-l83:
-	TBZ $1, R2, l84
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l85
-	VST1 V5.S[2], (R9)
-	B l85
-l84:
-	TBZ $0, R2, l85
-	FMOVS F5, (R9)
-l85:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ F6, (R7)
 	FMOVQ F7, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l87
-	FMOVQ F8, (R9)
-l87:
-	TBZ $1, R2, l88
-	FMOVD.P F8, 8(R9)
-	TBZ $0, R2, l89
-	VST1 V8.S[2], (R9)
-	B l89
-l88:
-	TBZ $0, R2, l89
-	FMOVS F8, (R9)
-l89:
+	STORE_FIRST(R9, R2, F8, V8)
 	ADD R8, R7
 	FMOVQ F9, (R7)
 	FMOVQ F10, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l91
-	FMOVQ F11, (R9)
-l91:
-	TBZ $1, R2, l92
-	FMOVD.P F11, 8(R9)
-	TBZ $0, R2, l93
-	VST1 V11.S[2], (R9)
-	B l93
-l92:
-	TBZ $0, R2, l93
-	FMOVS F11, (R9)
-l93:
+	STORE_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -1736,123 +1183,35 @@ l10:
 	LSL $2, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l27
-	FMOVQ (R9), F0
-l27:
-	TBZ $1, R2, l28
-	FMOVD.P 8(R9), F0
-	TBZ $0, R2, l29
-	VLD1 (R9), V0.S[2]
-	B l29
-l28:
-	TBZ $0, R2, l29
-	FMOVS (R9), F0
-l29:
+	LOAD_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l31
-	FMOVQ (R9), F1
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l33
-	VLD1 (R9), V1.S[2]
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS (R9), F1
-l33:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l35
-	FMOVQ (R9), F2
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l37
-	VLD1 (R9), V2.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R9), F2
-l37:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l39
-	FMOVQ (R9), F3
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R9), F3
-	TBZ $0, R2, l41
-	VLD1 (R9), V3.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R9), F3
-l41:
+	LOAD_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l43
-	FMOVQ (R9), F4
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R9), F4
-	TBZ $0, R2, l45
-	VLD1 (R9), V4.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R9), F4
-l45:
+	LOAD_FIRST(R9, R2, F4, V4)
 	ADD R8, R7
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l47
-	FMOVQ (R9), F5
-l47:
-	TBZ $1, R2, l48
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l49
-	VLD1 (R9), V5.S[2]
-	B l49
-l48:
-	TBZ $0, R2, l49
-	FMOVS (R9), F5
-l49:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l51
-	FMOVQ (R9), F6
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P 8(R9), F6
-	TBZ $0, R2, l53
-	VLD1 (R9), V6.S[2]
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS (R9), F6
-l53:
+	LOAD_FIRST(R9, R2, F6, V6)
 	ADD R8, R7
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R7), R9
-	TBZ $2, R2, l55
-	FMOVQ (R9), F7
-l55:
-	TBZ $1, R2, l56
-	FMOVD.P 8(R9), F7
-	TBZ $0, R2, l57
-	VLD1 (R9), V7.S[2]
-	B l57
-l56:
-	TBZ $0, R2, l57
-	FMOVS (R9), F7
-l57:
+	LOAD_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	B l22
 l23:
@@ -1895,26 +1254,15 @@ l20:
 	MOVD tile_offsets+8(R0), R13
 	LSL $2, R13
 	ADD R12, R13
-	B l68
-l67:
+	B l44
+l43:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R12), R14
 	ADD R14<<2, R1, R15
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $(R15), R14
-	TBZ $2, R2, l73
-	FMOVQ (R14), F8
-l73:
-	TBZ $1, R2, l74
-	FMOVD.P 8(R14), F8
-	TBZ $0, R2, l75
-	VLD1 (R14), V8.S[2]
-	B l75
-l74:
-	TBZ $0, R2, l75
-	FMOVS (R14), F8
-l75:
+	LOAD_FIRST(R14, R2, F8, V8)
 	VLD1R (R7), [V9.S4]
 	VFMLA V8.S4, V9.S4, V0.S4
 	ADD R8<<0, R7, R14
@@ -1940,11 +1288,11 @@ l75:
 	ADD R11, R9
 	ADD R11, R10
 	ADD $4, R12
-l68:
+l44:
 	CMP R13, R12
-	BLT l67
+	BLT l43
 	MOVD tile_relu(R0), R7
-	CBZ R7, l90
+	CBZ R7, l63
 	VEOR V8.B16, V8.B16, V8.B16
 	FMAX_4S(0, 8, 0)
 	FMAX_4S(1, 8, 1)
@@ -1954,122 +1302,34 @@ l68:
 	FMAX_4S(5, 8, 5)
 	FMAX_4S(6, 8, 6)
 	FMAX_4S(7, 8, 7)
-l90:
+l63:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	MOVD $(R7), R9
-	TBZ $2, R2, l95
-	FMOVQ F0, (R9)
-l95:
-	TBZ $1, R2, l96
-	FMOVD.P F0, 8(R9)
-	TBZ $0, R2, l97
-	VST1 V0.S[2], (R9)
-	B l97
-l96:
-	TBZ $0, R2, l97
-	FMOVS F0, (R9)
-l97:
+	STORE_FIRST(R9, R2, F0, V0)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l99
-	FMOVQ F1, (R9)
-l99:
-	TBZ $1, R2, l100
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l101
-	VST1 V1.S[2], (R9)
-	B l101
-l100:
-	TBZ $0, R2, l101
-	FMOVS F1, (R9)
-l101:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l103
-	FMOVQ F2, (R9)
-l103:
-	TBZ $1, R2, l104
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l105
-	VST1 V2.S[2], (R9)
-	B l105
-l104:
-	TBZ $0, R2, l105
-	FMOVS F2, (R9)
-l105:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l107
-	FMOVQ F3, (R9)
-l107:
-	TBZ $1, R2, l108
-	FMOVD.P F3, 8(R9)
-	TBZ $0, R2, l109
-	VST1 V3.S[2], (R9)
-	B l109
-l108:
-	TBZ $0, R2, l109
-	FMOVS F3, (R9)
-l109:
+	STORE_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l111
-	FMOVQ F4, (R9)
-l111:
-	TBZ $1, R2, l112
-	FMOVD.P F4, 8(R9)
-	TBZ $0, R2, l113
-	VST1 V4.S[2], (R9)
-	B l113
-l112:
-	TBZ $0, R2, l113
-	FMOVS F4, (R9)
-l113:
+	STORE_FIRST(R9, R2, F4, V4)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l115
-	FMOVQ F5, (R9)
-l115:
-	TBZ $1, R2, l116
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l117
-	VST1 V5.S[2], (R9)
-	B l117
-l116:
-	TBZ $0, R2, l117
-	FMOVS F5, (R9)
-l117:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l119
-	FMOVQ F6, (R9)
-l119:
-	TBZ $1, R2, l120
-	FMOVD.P F6, 8(R9)
-	TBZ $0, R2, l121
-	VST1 V6.S[2], (R9)
-	B l121
-l120:
-	TBZ $0, R2, l121
-	FMOVS F6, (R9)
-l121:
+	STORE_FIRST(R9, R2, F6, V6)
 	ADD R8, R7
 	MOVD $(R7), R9
-	TBZ $2, R2, l123
-	FMOVQ F7, (R9)
-l123:
-	TBZ $1, R2, l124
-	FMOVD.P F7, 8(R9)
-	TBZ $0, R2, l125
-	VST1 V7.S[2], (R9)
-	B l125
-l124:
-	TBZ $0, R2, l125
-	FMOVS F7, (R9)
-l125:
+	STORE_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -2120,130 +1380,42 @@ l10:
 	FMOVQ (R7), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l35
-	FMOVQ (R9), F1
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R9), F1
-	TBZ $0, R2, l37
-	VLD1 (R9), V1.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R9), F1
-l37:
+	LOAD_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ (R7), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l39
-	FMOVQ (R9), F3
-l39:
-	TBZ $1, R2, l40
-	FMOVD.P 8(R9), F3
-	TBZ $0, R2, l41
-	VLD1 (R9), V3.S[2]
-	B l41
-l40:
-	TBZ $0, R2, l41
-	FMOVS (R9), F3
-l41:
+	LOAD_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	FMOVQ (R7), F4
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l43
-	FMOVQ (R9), F5
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l45
-	VLD1 (R9), V5.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R9), F5
-l45:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ (R7), F6
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l47
-	FMOVQ (R9), F7
-l47:
-	TBZ $1, R2, l48
-	FMOVD.P 8(R9), F7
-	TBZ $0, R2, l49
-	VLD1 (R9), V7.S[2]
-	B l49
-l48:
-	TBZ $0, R2, l49
-	FMOVS (R9), F7
-l49:
+	LOAD_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	FMOVQ (R7), F8
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l51
-	FMOVQ (R9), F9
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P 8(R9), F9
-	TBZ $0, R2, l53
-	VLD1 (R9), V9.S[2]
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS (R9), F9
-l53:
+	LOAD_FIRST(R9, R2, F9, V9)
 	ADD R8, R7
 	FMOVQ (R7), F10
 	VEOR V11.B16, V11.B16, V11.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l55
-	FMOVQ (R9), F11
-l55:
-	TBZ $1, R2, l56
-	FMOVD.P 8(R9), F11
-	TBZ $0, R2, l57
-	VLD1 (R9), V11.S[2]
-	B l57
-l56:
-	TBZ $0, R2, l57
-	FMOVS (R9), F11
-l57:
+	LOAD_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	FMOVQ (R7), F12
 	VEOR V13.B16, V13.B16, V13.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l59
-	FMOVQ (R9), F13
-l59:
-	TBZ $1, R2, l60
-	FMOVD.P 8(R9), F13
-	TBZ $0, R2, l61
-	VLD1 (R9), V13.S[2]
-	B l61
-l60:
-	TBZ $0, R2, l61
-	FMOVS (R9), F13
-l61:
+	LOAD_FIRST(R9, R2, F13, V13)
 	ADD R8, R7
 	FMOVQ (R7), F14
 	VEOR V15.B16, V15.B16, V15.B16
 	MOVD $16(R7), R9
-	TBZ $2, R2, l63
-	FMOVQ (R9), F15
-l63:
-	TBZ $1, R2, l64
-	FMOVD.P 8(R9), F15
-	TBZ $0, R2, l65
-	VLD1 (R9), V15.S[2]
-	B l65
-l64:
-	TBZ $0, R2, l65
-	FMOVS (R9), F15
-l65:
+	LOAD_FIRST(R9, R2, F15, V15)
 	ADD R8, R7
 	B l30
 l31:
@@ -2294,8 +1466,8 @@ l28:
 	MOVD tile_offsets+8(R0), R13
 	LSL $2, R13
 	ADD R12, R13
-	B l76
-l75:
+	B l52
+l51:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R12), R14
@@ -2304,18 +1476,7 @@ l75:
 	ADD R14<<2, R1, R15
 	VEOR V17.B16, V17.B16, V17.B16
 	MOVD $16(R15), R14
-	TBZ $2, R2, l83
-	FMOVQ (R14), F17
-l83:
-	TBZ $1, R2, l84
-	FMOVD.P 8(R14), F17
-	TBZ $0, R2, l85
-	VLD1 (R14), V17.S[2]
-	B l85
-l84:
-	TBZ $0, R2, l85
-	FMOVS (R14), F17
-l85:
+	LOAD_FIRST(R14, R2, F17, V17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
 	VFMLA V17.S4, V18.S4, V1.S4
@@ -2349,11 +1510,11 @@ l85:
 	ADD R11, R9
 	ADD R11, R10
 	ADD $4, R12
-l76:
+l52:
 	CMP R13, R12
-	BLT l75
+	BLT l51
 	MOVD tile_relu(R0), R7
-	CBZ R7, l100
+	CBZ R7, l73
 	VEOR V16.B16, V16.B16, V16.B16
 	FMAX_4S(0, 16, 0)
 	FMAX_4S(1, 16, 1)
@@ -2371,130 +1532,42 @@ l76:
 	FMAX_4S(13, 16, 13)
 	FMAX_4S(14, 16, 14)
 	FMAX_4S(15, 16, 15)
-l100:
+l73:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
 	LSL $2, R8
 	FMOVQ F0, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l105
-	FMOVQ F1, (R9)
-l105:
-	TBZ $1, R2, l106
-	FMOVD.P F1, 8(R9)
-	TBZ $0, R2, l107
-	VST1 V1.S[2], (R9)
-	B l107
-l106:
-	TBZ $0, R2, l107
-	FMOVS F1, (R9)
-l107:
+	STORE_FIRST(R9, R2, F1, V1)
 	ADD R8, R7
 	FMOVQ F2, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l109
-	FMOVQ F3, (R9)
-l109:
-	TBZ $1, R2, l110
-	FMOVD.P F3, 8(R9)
-	TBZ $0, R2, l111
-	VST1 V3.S[2], (R9)
-	B l111
-l110:
-	TBZ $0, R2, l111
-	FMOVS F3, (R9)
-l111:
+	STORE_FIRST(R9, R2, F3, V3)
 	ADD R8, R7
 	FMOVQ F4, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l113
-	FMOVQ F5, (R9)
-l113:
-	TBZ $1, R2, l114
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l115
-	VST1 V5.S[2], (R9)
-	B l115
-l114:
-	TBZ $0, R2, l115
-	FMOVS F5, (R9)
-l115:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ F6, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l117
-	FMOVQ F7, (R9)
-l117:
-	TBZ $1, R2, l118
-	FMOVD.P F7, 8(R9)
-	TBZ $0, R2, l119
-	VST1 V7.S[2], (R9)
-	B l119
-l118:
-	TBZ $0, R2, l119
-	FMOVS F7, (R9)
-l119:
+	STORE_FIRST(R9, R2, F7, V7)
 	ADD R8, R7
 	FMOVQ F8, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l121
-	FMOVQ F9, (R9)
-l121:
-	TBZ $1, R2, l122
-	FMOVD.P F9, 8(R9)
-	TBZ $0, R2, l123
-	VST1 V9.S[2], (R9)
-	B l123
-l122:
-	TBZ $0, R2, l123
-	FMOVS F9, (R9)
-l123:
+	STORE_FIRST(R9, R2, F9, V9)
 	ADD R8, R7
 	FMOVQ F10, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l125
-	FMOVQ F11, (R9)
-l125:
-	TBZ $1, R2, l126
-	FMOVD.P F11, 8(R9)
-	TBZ $0, R2, l127
-	VST1 V11.S[2], (R9)
-	B l127
-l126:
-	TBZ $0, R2, l127
-	FMOVS F11, (R9)
-l127:
+	STORE_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	FMOVQ F12, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l129
-	FMOVQ F13, (R9)
-l129:
-	TBZ $1, R2, l130
-	FMOVD.P F13, 8(R9)
-	TBZ $0, R2, l131
-	VST1 V13.S[2], (R9)
-	B l131
-l130:
-	TBZ $0, R2, l131
-	FMOVS F13, (R9)
-l131:
+	STORE_FIRST(R9, R2, F13, V13)
 	ADD R8, R7
 	FMOVQ F14, (R7)
 	MOVD $16(R7), R9
-	TBZ $2, R2, l133
-	FMOVQ F15, (R9)
-l133:
-	TBZ $1, R2, l134
-	FMOVD.P F15, 8(R9)
-	TBZ $0, R2, l135
-	VST1 V15.S[2], (R9)
-	B l135
-l134:
-	TBZ $0, R2, l135
-	FMOVS F15, (R9)
-l135:
+	STORE_FIRST(R9, R2, F15, V15)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -2554,137 +1627,49 @@ l10:
 	FMOVQ 16(R7), F1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l43
-	FMOVQ (R9), F2
-l43:
-	TBZ $1, R2, l44
-	FMOVD.P 8(R9), F2
-	TBZ $0, R2, l45
-	VLD1 (R9), V2.S[2]
-	B l45
-l44:
-	TBZ $0, R2, l45
-	FMOVS (R9), F2
-l45:
+	LOAD_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ (R7), F3
 	FMOVQ 16(R7), F4
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l47
-	FMOVQ (R9), F5
-l47:
-	TBZ $1, R2, l48
-	FMOVD.P 8(R9), F5
-	TBZ $0, R2, l49
-	VLD1 (R9), V5.S[2]
-	B l49
-l48:
-	TBZ $0, R2, l49
-	FMOVS (R9), F5
-l49:
+	LOAD_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ (R7), F6
 	FMOVQ 16(R7), F7
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l51
-	FMOVQ (R9), F8
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P 8(R9), F8
-	TBZ $0, R2, l53
-	VLD1 (R9), V8.S[2]
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS (R9), F8
-l53:
+	LOAD_FIRST(R9, R2, F8, V8)
 	ADD R8, R7
 	FMOVQ (R7), F9
 	FMOVQ 16(R7), F10
 	VEOR V11.B16, V11.B16, V11.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l55
-	FMOVQ (R9), F11
-l55:
-	TBZ $1, R2, l56
-	FMOVD.P 8(R9), F11
-	TBZ $0, R2, l57
-	VLD1 (R9), V11.S[2]
-	B l57
-l56:
-	TBZ $0, R2, l57
-	FMOVS (R9), F11
-l57:
+	LOAD_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	FMOVQ (R7), F12
 	FMOVQ 16(R7), F13
 	VEOR V14.B16, V14.B16, V14.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l59
-	FMOVQ (R9), F14
-l59:
-	TBZ $1, R2, l60
-	FMOVD.P 8(R9), F14
-	TBZ $0, R2, l61
-	VLD1 (R9), V14.S[2]
-	B l61
-l60:
-	TBZ $0, R2, l61
-	FMOVS (R9), F14
-l61:
+	LOAD_FIRST(R9, R2, F14, V14)
 	ADD R8, R7
 	FMOVQ (R7), F15
 	FMOVQ 16(R7), F16
 	VEOR V17.B16, V17.B16, V17.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l63
-	FMOVQ (R9), F17
-l63:
-	TBZ $1, R2, l64
-	FMOVD.P 8(R9), F17
-	TBZ $0, R2, l65
-	VLD1 (R9), V17.S[2]
-	B l65
-l64:
-	TBZ $0, R2, l65
-	FMOVS (R9), F17
-l65:
+	LOAD_FIRST(R9, R2, F17, V17)
 	ADD R8, R7
 	FMOVQ (R7), F18
 	FMOVQ 16(R7), F19
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l67
-	FMOVQ (R9), F20
-l67:
-	TBZ $1, R2, l68
-	FMOVD.P 8(R9), F20
-	TBZ $0, R2, l69
-	VLD1 (R9), V20.S[2]
-	B l69
-l68:
-	TBZ $0, R2, l69
-	FMOVS (R9), F20
-l69:
+	LOAD_FIRST(R9, R2, F20, V20)
 	ADD R8, R7
 	FMOVQ (R7), F21
 	FMOVQ 16(R7), F22
 	VEOR V23.B16, V23.B16, V23.B16
 	MOVD $32(R7), R9
-	TBZ $2, R2, l71
-	FMOVQ (R9), F23
-l71:
-	TBZ $1, R2, l72
-	FMOVD.P 8(R9), F23
-	TBZ $0, R2, l73
-	VLD1 (R9), V23.S[2]
-	B l73
-l72:
-	TBZ $0, R2, l73
-	FMOVS (R9), F23
-l73:
+	LOAD_FIRST(R9, R2, F23, V23)
 	ADD R8, R7
 	B l38
 l39:
@@ -2743,8 +1728,8 @@ l36:
 	MOVD tile_offsets+8(R0), R13
 	LSL $2, R13
 	ADD R12, R13
-	B l84
-l83:
+	B l60
+l59:
 	PRFM (R4), PLDL2KEEP
 	ADD R5, R4
 	MOVW (R12), R14
@@ -2755,18 +1740,7 @@ l83:
 	ADD R14<<2, R1, R15
 	VEOR V26.B16, V26.B16, V26.B16
 	MOVD $32(R15), R14
-	TBZ $2, R2, l93
-	FMOVQ (R14), F26
-l93:
-	TBZ $1, R2, l94
-	FMOVD.P 8(R14), F26
-	TBZ $0, R2, l95
-	VLD1 (R14), V26.S[2]
-	B l95
-l94:
-	TBZ $0, R2, l95
-	FMOVS (R14), F26
-l95:
+	LOAD_FIRST(R14, R2, F26, V26)
 	VLD1R (R7), [V27.S4]
 	VFMLA V24.S4, V27.S4, V0.S4
 	VFMLA V25.S4, V27.S4, V1.S4
@@ -2808,11 +1782,11 @@ l95:
 	ADD R11, R9
 	ADD R11, R10
 	ADD $4, R12
-l84:
+l60:
 	CMP R13, R12
-	BLT l83
+	BLT l59
 	MOVD tile_relu(R0), R7
-	CBZ R7, l110
+	CBZ R7, l83
 	VEOR V24.B16, V24.B16, V24.B16
 	FMAX_4S(0, 24, 0)
 	FMAX_4S(1, 24, 1)
@@ -2838,7 +1812,7 @@ l84:
 	FMAX_4S(21, 24, 21)
 	FMAX_4S(22, 24, 22)
 	FMAX_4S(23, 24, 23)
-l110:
+l83:
 	MOVD tile_c(R0), R7
 	ADD R3, R7
 	MOVD tile_cRow(R0), R8
@@ -2846,130 +1820,42 @@ l110:
 	FMOVQ F0, (R7)
 	FMOVQ F1, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l115
-	FMOVQ F2, (R9)
-l115:
-	TBZ $1, R2, l116
-	FMOVD.P F2, 8(R9)
-	TBZ $0, R2, l117
-	VST1 V2.S[2], (R9)
-	B l117
-l116:
-	TBZ $0, R2, l117
-	FMOVS F2, (R9)
-l117:
+	STORE_FIRST(R9, R2, F2, V2)
 	ADD R8, R7
 	FMOVQ F3, (R7)
 	FMOVQ F4, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l119
-	FMOVQ F5, (R9)
-l119:
-	TBZ $1, R2, l120
-	FMOVD.P F5, 8(R9)
-	TBZ $0, R2, l121
-	VST1 V5.S[2], (R9)
-	B l121
-l120:
-	TBZ $0, R2, l121
-	FMOVS F5, (R9)
-l121:
+	STORE_FIRST(R9, R2, F5, V5)
 	ADD R8, R7
 	FMOVQ F6, (R7)
 	FMOVQ F7, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l123
-	FMOVQ F8, (R9)
-l123:
-	TBZ $1, R2, l124
-	FMOVD.P F8, 8(R9)
-	TBZ $0, R2, l125
-	VST1 V8.S[2], (R9)
-	B l125
-l124:
-	TBZ $0, R2, l125
-	FMOVS F8, (R9)
-l125:
+	STORE_FIRST(R9, R2, F8, V8)
 	ADD R8, R7
 	FMOVQ F9, (R7)
 	FMOVQ F10, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l127
-	FMOVQ F11, (R9)
-l127:
-	TBZ $1, R2, l128
-	FMOVD.P F11, 8(R9)
-	TBZ $0, R2, l129
-	VST1 V11.S[2], (R9)
-	B l129
-l128:
-	TBZ $0, R2, l129
-	FMOVS F11, (R9)
-l129:
+	STORE_FIRST(R9, R2, F11, V11)
 	ADD R8, R7
 	FMOVQ F12, (R7)
 	FMOVQ F13, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l131
-	FMOVQ F14, (R9)
-l131:
-	TBZ $1, R2, l132
-	FMOVD.P F14, 8(R9)
-	TBZ $0, R2, l133
-	VST1 V14.S[2], (R9)
-	B l133
-l132:
-	TBZ $0, R2, l133
-	FMOVS F14, (R9)
-l133:
+	STORE_FIRST(R9, R2, F14, V14)
 	ADD R8, R7
 	FMOVQ F15, (R7)
 	FMOVQ F16, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l135
-	FMOVQ F17, (R9)
-l135:
-	TBZ $1, R2, l136
-	FMOVD.P F17, 8(R9)
-	TBZ $0, R2, l137
-	VST1 V17.S[2], (R9)
-	B l137
-l136:
-	TBZ $0, R2, l137
-	FMOVS F17, (R9)
-l137:
+	STORE_FIRST(R9, R2, F17, V17)
 	ADD R8, R7
 	FMOVQ F18, (R7)
 	FMOVQ F19, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l139
-	FMOVQ F20, (R9)
-l139:
-	TBZ $1, R2, l140
-	FMOVD.P F20, 8(R9)
-	TBZ $0, R2, l141
-	VST1 V20.S[2], (R9)
-	B l141
-l140:
-	TBZ $0, R2, l141
-	FMOVS F20, (R9)
-l141:
+	STORE_FIRST(R9, R2, F20, V20)
 	ADD R8, R7
 	FMOVQ F21, (R7)
 	FMOVQ F22, 16(R7)
 	MOVD $32(R7), R9
-	TBZ $2, R2, l143
-	FMOVQ F23, (R9)
-l143:
-	TBZ $1, R2, l144
-	FMOVD.P F23, 8(R9)
-	TBZ $0, R2, l145
-	VST1 V23.S[2], (R9)
-	B l145
-l144:
-	TBZ $0, R2, l145
-	FMOVS F23, (R9)
-l145:
+	STORE_FIRST(R9, R2, F23, V23)
 	ADD R8, R7
 	MOVD tile_bStep(R0), R7
 	LSL $2, R7
@@ -3305,77 +2191,22 @@ l26:
 	ADD R12<<0, R4, R13
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R13), R14
-	TBZ $2, R3, l40
-	FMOVQ (R14), F4
-l40:
-	TBZ $1, R3, l41
-	FMOVD.P 8(R14), F4
-	TBZ $0, R3, l42
-	VLD1 (R14), V4.S[2]
-	B l42
-l41:
-	TBZ $0, R3, l42
-	FMOVS (R14), F4
-l42:
+	LOAD_FIRST(R14, R3, F4, V4)
 	ADD R12<<0, R5, R13
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R13), R14
-	TBZ $2, R3, l46
-	FMOVQ (R14), F5
-l46:
-	TBZ $1, R3, l47
-	FMOVD.P 8(R14), F5
-	TBZ $0, R3, l48
-	VLD1 (R14), V5.S[2]
-	B l48
-l47:
-	TBZ $0, R3, l48
-	FMOVS (R14), F5
-l48:
+	LOAD_FIRST(R14, R3, F5, V5)
 	ADD R12<<0, R6, R13
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R13), R14
-	TBZ $2, R3, l52
-	FMOVQ (R14), F6
-l52:
-	TBZ $1, R3, l53
-	FMOVD.P 8(R14), F6
-	TBZ $0, R3, l54
-	VLD1 (R14), V6.S[2]
-	B l54
-l53:
-	TBZ $0, R3, l54
-	FMOVS (R14), F6
-l54:
+	LOAD_FIRST(R14, R3, F6, V6)
 	ADD R12<<0, R7, R13
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R13), R12
-	TBZ $2, R3, l58
-	FMOVQ (R12), F7
-l58:
-	TBZ $1, R3, l59
-	FMOVD.P 8(R12), F7
-	TBZ $0, R3, l60
-	VLD1 (R12), V7.S[2]
-	B l60
-l59:
-	TBZ $0, R3, l60
-	FMOVS (R12), F7
-l60:
+	LOAD_FIRST(R12, R3, F7, V7)
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $(R8), R12
-	TBZ $2, R3, l63
-	FMOVQ (R12), F8
-l63:
-	TBZ $1, R3, l64
-	FMOVD.P 8(R12), F8
-	TBZ $0, R3, l65
-	VLD1 (R12), V8.S[2]
-	B l65
-l64:
-	TBZ $0, R3, l65
-	FMOVS (R12), F8
-l65:
+	LOAD_FIRST(R12, R3, F8, V8)
 	VFMLA V4.S4, V8.S4, V0.S4
 	VFMLA V5.S4, V8.S4, V1.S4
 	VFMLA V6.S4, V8.S4, V2.S4
@@ -3410,32 +2241,10 @@ l22:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l83
-	FMOVQ (R3), F1
-l83:
-	TBZ $1, R0, l84
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l85
-	VLD1 (R3), V1.S[2]
-	B l85
-l84:
-	TBZ $0, R0, l85
-	FMOVS (R3), F1
-l85:
+	LOAD_FIRST(R3, R0, F1, V1)
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l88
-	FMOVQ F2, (R3)
-l88:
-	TBZ $1, R0, l89
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l90
-	VST1 V2.S[2], (R3)
-	B l90
-l89:
-	TBZ $0, R0, l90
-	FMOVS F2, (R3)
-l90:
+	STORE_FIRST(R3, R0, F2, V2)
 	ADD R2, R1
 	RET
 
@@ -3515,77 +2324,22 @@ l30:
 	ADD R13<<0, R4, R14
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l46
-	FMOVQ (R15), F8
-l46:
-	TBZ $1, R3, l47
-	FMOVD.P 8(R15), F8
-	TBZ $0, R3, l48
-	VLD1 (R15), V8.S[2]
-	B l48
-l47:
-	TBZ $0, R3, l48
-	FMOVS (R15), F8
-l48:
+	LOAD_FIRST(R15, R3, F8, V8)
 	ADD R13<<0, R5, R14
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l52
-	FMOVQ (R15), F9
-l52:
-	TBZ $1, R3, l53
-	FMOVD.P 8(R15), F9
-	TBZ $0, R3, l54
-	VLD1 (R15), V9.S[2]
-	B l54
-l53:
-	TBZ $0, R3, l54
-	FMOVS (R15), F9
-l54:
+	LOAD_FIRST(R15, R3, F9, V9)
 	ADD R13<<0, R6, R14
 	VEOR V10.B16, V10.B16, V10.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l58
-	FMOVQ (R15), F10
-l58:
-	TBZ $1, R3, l59
-	FMOVD.P 8(R15), F10
-	TBZ $0, R3, l60
-	VLD1 (R15), V10.S[2]
-	B l60
-l59:
-	TBZ $0, R3, l60
-	FMOVS (R15), F10
-l60:
+	LOAD_FIRST(R15, R3, F10, V10)
 	ADD R13<<0, R7, R14
 	VEOR V11.B16, V11.B16, V11.B16
 	MOVD $(R14), R13
-	TBZ $2, R3, l64
-	FMOVQ (R13), F11
-l64:
-	TBZ $1, R3, l65
-	FMOVD.P 8(R13), F11
-	TBZ $0, R3, l66
-	VLD1 (R13), V11.S[2]
-	B l66
-l65:
-	TBZ $0, R3, l66
-	FMOVS (R13), F11
-l66:
+	LOAD_FIRST(R13, R3, F11, V11)
 	VEOR V12.B16, V12.B16, V12.B16
 	MOVD $(R8), R13
-	TBZ $2, R3, l69
-	FMOVQ (R13), F12
-l69:
-	TBZ $1, R3, l70
-	FMOVD.P 8(R13), F12
-	TBZ $0, R3, l71
-	VLD1 (R13), V12.S[2]
-	B l71
-l70:
-	TBZ $0, R3, l71
-	FMOVS (R13), F12
-l71:
+	LOAD_FIRST(R13, R3, F12, V12)
 	VFMLA V8.S4, V12.S4, V0.S4
 	VFMLA V9.S4, V12.S4, V1.S4
 	VFMLA V10.S4, V12.S4, V2.S4
@@ -3593,18 +2347,7 @@ l71:
 	ADD R9<<0, R8, R13
 	VEOR V12.B16, V12.B16, V12.B16
 	MOVD $(R13), R14
-	TBZ $2, R3, l75
-	FMOVQ (R14), F12
-l75:
-	TBZ $1, R3, l76
-	FMOVD.P 8(R14), F12
-	TBZ $0, R3, l77
-	VLD1 (R14), V12.S[2]
-	B l77
-l76:
-	TBZ $0, R3, l77
-	FMOVS (R14), F12
-l77:
+	LOAD_FIRST(R14, R3, F12, V12)
 	VFMLA V8.S4, V12.S4, V4.S4
 	VFMLA V9.S4, V12.S4, V5.S4
 	VFMLA V10.S4, V12.S4, V6.S4
@@ -3639,32 +2382,10 @@ l26:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l95
-	FMOVQ (R3), F1
-l95:
-	TBZ $1, R0, l96
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l97
-	VLD1 (R3), V1.S[2]
-	B l97
-l96:
-	TBZ $0, R0, l97
-	FMOVS (R3), F1
-l97:
+	LOAD_FIRST(R3, R0, F1, V1)
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l100
-	FMOVQ F2, (R3)
-l100:
-	TBZ $1, R0, l101
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l102
-	VST1 V2.S[2], (R3)
-	B l102
-l101:
-	TBZ $0, R0, l102
-	FMOVS F2, (R3)
-l102:
+	STORE_FIRST(R3, R0, F2, V2)
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -3677,32 +2398,10 @@ l102:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l114
-	FMOVQ (R3), F0
-l114:
-	TBZ $1, R0, l115
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l116
-	VLD1 (R3), V0.S[2]
-	B l116
-l115:
-	TBZ $0, R0, l116
-	FMOVS (R3), F0
-l116:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l119
-	FMOVQ F1, (R3)
-l119:
-	TBZ $1, R0, l120
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l121
-	VST1 V1.S[2], (R3)
-	B l121
-l120:
-	TBZ $0, R0, l121
-	FMOVS F1, (R3)
-l121:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	RET
 
@@ -3806,77 +2505,22 @@ l39:
 	ADD R14<<0, R4, R15
 	VEOR V16.B16, V16.B16, V16.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l58
-	FMOVQ (R16), F16
-l58:
-	TBZ $1, R3, l59
-	FMOVD.P 8(R16), F16
-	TBZ $0, R3, l60
-	VLD1 (R16), V16.S[2]
-	B l60
-l59:
-	TBZ $0, R3, l60
-	FMOVS (R16), F16
-l60:
+	LOAD_FIRST(R16, R3, F16, V16)
 	ADD R14<<0, R5, R15
 	VEOR V17.B16, V17.B16, V17.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l64
-	FMOVQ (R16), F17
-l64:
-	TBZ $1, R3, l65
-	FMOVD.P 8(R16), F17
-	TBZ $0, R3, l66
-	VLD1 (R16), V17.S[2]
-	B l66
-l65:
-	TBZ $0, R3, l66
-	FMOVS (R16), F17
-l66:
+	LOAD_FIRST(R16, R3, F17, V17)
 	ADD R14<<0, R6, R15
 	VEOR V18.B16, V18.B16, V18.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l70
-	FMOVQ (R16), F18
-l70:
-	TBZ $1, R3, l71
-	FMOVD.P 8(R16), F18
-	TBZ $0, R3, l72
-	VLD1 (R16), V18.S[2]
-	B l72
-l71:
-	TBZ $0, R3, l72
-	FMOVS (R16), F18
-l72:
+	LOAD_FIRST(R16, R3, F18, V18)
 	ADD R14<<0, R7, R15
 	VEOR V19.B16, V19.B16, V19.B16
 	MOVD $(R15), R14
-	TBZ $2, R3, l76
-	FMOVQ (R14), F19
-l76:
-	TBZ $1, R3, l77
-	FMOVD.P 8(R14), F19
-	TBZ $0, R3, l78
-	VLD1 (R14), V19.S[2]
-	B l78
-l77:
-	TBZ $0, R3, l78
-	FMOVS (R14), F19
-l78:
+	LOAD_FIRST(R14, R3, F19, V19)
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD $(R8), R14
-	TBZ $2, R3, l81
-	FMOVQ (R14), F20
-l81:
-	TBZ $1, R3, l82
-	FMOVD.P 8(R14), F20
-	TBZ $0, R3, l83
-	VLD1 (R14), V20.S[2]
-	B l83
-l82:
-	TBZ $0, R3, l83
-	FMOVS (R14), F20
-l83:
+	LOAD_FIRST(R14, R3, F20, V20)
 	VFMLA V16.S4, V20.S4, V0.S4
 	VFMLA V17.S4, V20.S4, V1.S4
 	VFMLA V18.S4, V20.S4, V2.S4
@@ -3884,18 +2528,7 @@ l83:
 	ADD R9<<0, R8, R14
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l87
-	FMOVQ (R15), F20
-l87:
-	TBZ $1, R3, l88
-	FMOVD.P 8(R15), F20
-	TBZ $0, R3, l89
-	VLD1 (R15), V20.S[2]
-	B l89
-l88:
-	TBZ $0, R3, l89
-	FMOVS (R15), F20
-l89:
+	LOAD_FIRST(R15, R3, F20, V20)
 	VFMLA V16.S4, V20.S4, V4.S4
 	VFMLA V17.S4, V20.S4, V5.S4
 	VFMLA V18.S4, V20.S4, V6.S4
@@ -3903,36 +2536,14 @@ l89:
 	ADD R9<<1, R8, R14
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l93
-	FMOVQ (R15), F20
-l93:
-	TBZ $1, R3, l94
-	FMOVD.P 8(R15), F20
-	TBZ $0, R3, l95
-	VLD1 (R15), V20.S[2]
-	B l95
-l94:
-	TBZ $0, R3, l95
-	FMOVS (R15), F20
-l95:
+	LOAD_FIRST(R15, R3, F20, V20)
 	VFMLA V16.S4, V20.S4, V8.S4
 	VFMLA V17.S4, V20.S4, V9.S4
 	VFMLA V18.S4, V20.S4, V10.S4
 	VFMLA V19.S4, V20.S4, V11.S4
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD $(R10), R14
-	TBZ $2, R3, l98
-	FMOVQ (R14), F20
-l98:
-	TBZ $1, R3, l99
-	FMOVD.P 8(R14), F20
-	TBZ $0, R3, l100
-	VLD1 (R14), V20.S[2]
-	B l100
-l99:
-	TBZ $0, R3, l100
-	FMOVS (R14), F20
-l100:
+	LOAD_FIRST(R14, R3, F20, V20)
 	VFMLA V16.S4, V20.S4, V12.S4
 	VFMLA V17.S4, V20.S4, V13.S4
 	VFMLA V18.S4, V20.S4, V14.S4
@@ -3968,32 +2579,10 @@ l35:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l118
-	FMOVQ (R3), F1
-l118:
-	TBZ $1, R0, l119
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l120
-	VLD1 (R3), V1.S[2]
-	B l120
-l119:
-	TBZ $0, R0, l120
-	FMOVS (R3), F1
-l120:
+	LOAD_FIRST(R3, R0, F1, V1)
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l123
-	FMOVQ F2, (R3)
-l123:
-	TBZ $1, R0, l124
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l125
-	VST1 V2.S[2], (R3)
-	B l125
-l124:
-	TBZ $0, R0, l125
-	FMOVS F2, (R3)
-l125:
+	STORE_FIRST(R3, R0, F2, V2)
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -4006,32 +2595,10 @@ l125:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l137
-	FMOVQ (R3), F0
-l137:
-	TBZ $1, R0, l138
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l139
-	VLD1 (R3), V0.S[2]
-	B l139
-l138:
-	TBZ $0, R0, l139
-	FMOVS (R3), F0
-l139:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l142
-	FMOVQ F1, (R3)
-l142:
-	TBZ $1, R0, l143
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l144
-	VST1 V1.S[2], (R3)
-	B l144
-l143:
-	TBZ $0, R0, l144
-	FMOVS F1, (R3)
-l144:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -4044,32 +2611,10 @@ l144:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l156
-	FMOVQ (R3), F0
-l156:
-	TBZ $1, R0, l157
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l158
-	VLD1 (R3), V0.S[2]
-	B l158
-l157:
-	TBZ $0, R0, l158
-	FMOVS (R3), F0
-l158:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l161
-	FMOVQ F1, (R3)
-l161:
-	TBZ $1, R0, l162
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l163
-	VST1 V1.S[2], (R3)
-	B l163
-l162:
-	TBZ $0, R0, l163
-	FMOVS F1, (R3)
-l163:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V13.S4, V12.S4, V0.S4
 	VUZP2 V13.S4, V12.S4, V1.S4
@@ -4082,32 +2627,10 @@ l163:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l175
-	FMOVQ (R3), F0
-l175:
-	TBZ $1, R0, l176
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l177
-	VLD1 (R3), V0.S[2]
-	B l177
-l176:
-	TBZ $0, R0, l177
-	FMOVS (R3), F0
-l177:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l180
-	FMOVQ F1, (R3)
-l180:
-	TBZ $1, R0, l181
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l182
-	VST1 V1.S[2], (R3)
-	B l182
-l181:
-	TBZ $0, R0, l182
-	FMOVS F1, (R3)
-l182:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	RET
 
@@ -4231,77 +2754,22 @@ l47:
 	ADD R14<<0, R4, R15
 	VEOR V24.B16, V24.B16, V24.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l70
-	FMOVQ (R16), F24
-l70:
-	TBZ $1, R3, l71
-	FMOVD.P 8(R16), F24
-	TBZ $0, R3, l72
-	VLD1 (R16), V24.S[2]
-	B l72
-l71:
-	TBZ $0, R3, l72
-	FMOVS (R16), F24
-l72:
+	LOAD_FIRST(R16, R3, F24, V24)
 	ADD R14<<0, R5, R15
 	VEOR V25.B16, V25.B16, V25.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l76
-	FMOVQ (R16), F25
-l76:
-	TBZ $1, R3, l77
-	FMOVD.P 8(R16), F25
-	TBZ $0, R3, l78
-	VLD1 (R16), V25.S[2]
-	B l78
-l77:
-	TBZ $0, R3, l78
-	FMOVS (R16), F25
-l78:
+	LOAD_FIRST(R16, R3, F25, V25)
 	ADD R14<<0, R6, R15
 	VEOR V26.B16, V26.B16, V26.B16
 	MOVD $(R15), R16
-	TBZ $2, R3, l82
-	FMOVQ (R16), F26
-l82:
-	TBZ $1, R3, l83
-	FMOVD.P 8(R16), F26
-	TBZ $0, R3, l84
-	VLD1 (R16), V26.S[2]
-	B l84
-l83:
-	TBZ $0, R3, l84
-	FMOVS (R16), F26
-l84:
+	LOAD_FIRST(R16, R3, F26, V26)
 	ADD R14<<0, R7, R15
 	VEOR V27.B16, V27.B16, V27.B16
 	MOVD $(R15), R14
-	TBZ $2, R3, l88
-	FMOVQ (R14), F27
-l88:
-	TBZ $1, R3, l89
-	FMOVD.P 8(R14), F27
-	TBZ $0, R3, l90
-	VLD1 (R14), V27.S[2]
-	B l90
-l89:
-	TBZ $0, R3, l90
-	FMOVS (R14), F27
-l90:
+	LOAD_FIRST(R14, R3, F27, V27)
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R8), R14
-	TBZ $2, R3, l93
-	FMOVQ (R14), F28
-l93:
-	TBZ $1, R3, l94
-	FMOVD.P 8(R14), F28
-	TBZ $0, R3, l95
-	VLD1 (R14), V28.S[2]
-	B l95
-l94:
-	TBZ $0, R3, l95
-	FMOVS (R14), F28
-l95:
+	LOAD_FIRST(R14, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V0.S4
 	VFMLA V25.S4, V28.S4, V1.S4
 	VFMLA V26.S4, V28.S4, V2.S4
@@ -4309,18 +2777,7 @@ l95:
 	ADD R9<<0, R8, R14
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l99
-	FMOVQ (R15), F28
-l99:
-	TBZ $1, R3, l100
-	FMOVD.P 8(R15), F28
-	TBZ $0, R3, l101
-	VLD1 (R15), V28.S[2]
-	B l101
-l100:
-	TBZ $0, R3, l101
-	FMOVS (R15), F28
-l101:
+	LOAD_FIRST(R15, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V4.S4
 	VFMLA V25.S4, V28.S4, V5.S4
 	VFMLA V26.S4, V28.S4, V6.S4
@@ -4328,36 +2785,14 @@ l101:
 	ADD R9<<1, R8, R14
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l105
-	FMOVQ (R15), F28
-l105:
-	TBZ $1, R3, l106
-	FMOVD.P 8(R15), F28
-	TBZ $0, R3, l107
-	VLD1 (R15), V28.S[2]
-	B l107
-l106:
-	TBZ $0, R3, l107
-	FMOVS (R15), F28
-l107:
+	LOAD_FIRST(R15, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V8.S4
 	VFMLA V25.S4, V28.S4, V9.S4
 	VFMLA V26.S4, V28.S4, V10.S4
 	VFMLA V27.S4, V28.S4, V11.S4
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R10), R14
-	TBZ $2, R3, l110
-	FMOVQ (R14), F28
-l110:
-	TBZ $1, R3, l111
-	FMOVD.P 8(R14), F28
-	TBZ $0, R3, l112
-	VLD1 (R14), V28.S[2]
-	B l112
-l111:
-	TBZ $0, R3, l112
-	FMOVS (R14), F28
-l112:
+	LOAD_FIRST(R14, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V12.S4
 	VFMLA V25.S4, V28.S4, V13.S4
 	VFMLA V26.S4, V28.S4, V14.S4
@@ -4365,18 +2800,7 @@ l112:
 	ADD R9<<0, R10, R14
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l116
-	FMOVQ (R15), F28
-l116:
-	TBZ $1, R3, l117
-	FMOVD.P 8(R15), F28
-	TBZ $0, R3, l118
-	VLD1 (R15), V28.S[2]
-	B l118
-l117:
-	TBZ $0, R3, l118
-	FMOVS (R15), F28
-l118:
+	LOAD_FIRST(R15, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V16.S4
 	VFMLA V25.S4, V28.S4, V17.S4
 	VFMLA V26.S4, V28.S4, V18.S4
@@ -4384,18 +2808,7 @@ l118:
 	ADD R9<<1, R10, R14
 	VEOR V28.B16, V28.B16, V28.B16
 	MOVD $(R14), R15
-	TBZ $2, R3, l122
-	FMOVQ (R15), F28
-l122:
-	TBZ $1, R3, l123
-	FMOVD.P 8(R15), F28
-	TBZ $0, R3, l124
-	VLD1 (R15), V28.S[2]
-	B l124
-l123:
-	TBZ $0, R3, l124
-	FMOVS (R15), F28
-l124:
+	LOAD_FIRST(R15, R3, F28, V28)
 	VFMLA V24.S4, V28.S4, V20.S4
 	VFMLA V25.S4, V28.S4, V21.S4
 	VFMLA V26.S4, V28.S4, V22.S4
@@ -4431,32 +2844,10 @@ l43:
 	FADD_4S(3, 1, 0)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l142
-	FMOVQ (R3), F1
-l142:
-	TBZ $1, R0, l143
-	FMOVD.P 8(R3), F1
-	TBZ $0, R0, l144
-	VLD1 (R3), V1.S[2]
-	B l144
-l143:
-	TBZ $0, R0, l144
-	FMOVS (R3), F1
-l144:
+	LOAD_FIRST(R3, R0, F1, V1)
 	FADD_4S(1, 0, 2)
 	MOVD $(R1), R3
-	TBZ $2, R0, l147
-	FMOVQ F2, (R3)
-l147:
-	TBZ $1, R0, l148
-	FMOVD.P F2, 8(R3)
-	TBZ $0, R0, l149
-	VST1 V2.S[2], (R3)
-	B l149
-l148:
-	TBZ $0, R0, l149
-	FMOVS F2, (R3)
-l149:
+	STORE_FIRST(R3, R0, F2, V2)
 	ADD R2, R1
 	VUZP1 V5.S4, V4.S4, V0.S4
 	VUZP2 V5.S4, V4.S4, V1.S4
@@ -4469,32 +2860,10 @@ l149:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l161
-	FMOVQ (R3), F0
-l161:
-	TBZ $1, R0, l162
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l163
-	VLD1 (R3), V0.S[2]
-	B l163
-l162:
-	TBZ $0, R0, l163
-	FMOVS (R3), F0
-l163:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l166
-	FMOVQ F1, (R3)
-l166:
-	TBZ $1, R0, l167
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l168
-	VST1 V1.S[2], (R3)
-	B l168
-l167:
-	TBZ $0, R0, l168
-	FMOVS F1, (R3)
-l168:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V9.S4, V8.S4, V0.S4
 	VUZP2 V9.S4, V8.S4, V1.S4
@@ -4507,32 +2876,10 @@ l168:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l180
-	FMOVQ (R3), F0
-l180:
-	TBZ $1, R0, l181
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l182
-	VLD1 (R3), V0.S[2]
-	B l182
-l181:
-	TBZ $0, R0, l182
-	FMOVS (R3), F0
-l182:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l185
-	FMOVQ F1, (R3)
-l185:
-	TBZ $1, R0, l186
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l187
-	VST1 V1.S[2], (R3)
-	B l187
-l186:
-	TBZ $0, R0, l187
-	FMOVS F1, (R3)
-l187:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V13.S4, V12.S4, V0.S4
 	VUZP2 V13.S4, V12.S4, V1.S4
@@ -4545,32 +2892,10 @@ l187:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l199
-	FMOVQ (R3), F0
-l199:
-	TBZ $1, R0, l200
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l201
-	VLD1 (R3), V0.S[2]
-	B l201
-l200:
-	TBZ $0, R0, l201
-	FMOVS (R3), F0
-l201:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l204
-	FMOVQ F1, (R3)
-l204:
-	TBZ $1, R0, l205
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l206
-	VST1 V1.S[2], (R3)
-	B l206
-l205:
-	TBZ $0, R0, l206
-	FMOVS F1, (R3)
-l206:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V17.S4, V16.S4, V0.S4
 	VUZP2 V17.S4, V16.S4, V1.S4
@@ -4583,32 +2908,10 @@ l206:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l218
-	FMOVQ (R3), F0
-l218:
-	TBZ $1, R0, l219
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l220
-	VLD1 (R3), V0.S[2]
-	B l220
-l219:
-	TBZ $0, R0, l220
-	FMOVS (R3), F0
-l220:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l223
-	FMOVQ F1, (R3)
-l223:
-	TBZ $1, R0, l224
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l225
-	VST1 V1.S[2], (R3)
-	B l225
-l224:
-	TBZ $0, R0, l225
-	FMOVS F1, (R3)
-l225:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	VUZP1 V21.S4, V20.S4, V0.S4
 	VUZP2 V21.S4, V20.S4, V1.S4
@@ -4621,32 +2924,10 @@ l225:
 	FADD_4S(1, 0, 2)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R3
-	TBZ $2, R0, l237
-	FMOVQ (R3), F0
-l237:
-	TBZ $1, R0, l238
-	FMOVD.P 8(R3), F0
-	TBZ $0, R0, l239
-	VLD1 (R3), V0.S[2]
-	B l239
-l238:
-	TBZ $0, R0, l239
-	FMOVS (R3), F0
-l239:
+	LOAD_FIRST(R3, R0, F0, V0)
 	FADD_4S(0, 2, 1)
 	MOVD $(R1), R3
-	TBZ $2, R0, l242
-	FMOVQ F1, (R3)
-l242:
-	TBZ $1, R0, l243
-	FMOVD.P F1, 8(R3)
-	TBZ $0, R0, l244
-	VST1 V1.S[2], (R3)
-	B l244
-l243:
-	TBZ $0, R0, l244
-	FMOVS F1, (R3)
-l244:
+	STORE_FIRST(R3, R0, F1, V1)
 	ADD R2, R1
 	RET
 
@@ -4823,48 +3104,15 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l20
-	FMOVQ (R1), F0
-l20:
-	TBZ $1, R5, l21
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l22
-	VLD1 (R1), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R5, l22
-	FMOVS (R1), F0
-l22:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l26
-	FMOVQ (R2), F1
-l26:
-	TBZ $1, R5, l27
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l28
-	VLD1 (R2), V1.S[2]
-	B l28
-l27:
-	TBZ $0, R5, l28
-	FMOVS (R2), F1
-l28:
+	LOAD_FIRST(R2, R5, F1, V1)
 	FADD_4S(1, 0, 2)
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l32
-	FMOVQ F2, (R0)
-l32:
-	TBZ $1, R5, l33
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R5, l34
-	VST1 V2.S[2], (R0)
-	B l34
-l33:
-	TBZ $0, R5, l34
-	FMOVS F2, (R0)
-l34:
+	STORE_FIRST(R0, R5, F2, V2)
 l16:
 	RET
 
@@ -4897,48 +3145,15 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l20
-	FMOVQ (R1), F0
-l20:
-	TBZ $1, R5, l21
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l22
-	VLD1 (R1), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R5, l22
-	FMOVS (R1), F0
-l22:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l26
-	FMOVQ (R2), F1
-l26:
-	TBZ $1, R5, l27
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l28
-	VLD1 (R2), V1.S[2]
-	B l28
-l27:
-	TBZ $0, R5, l28
-	FMOVS (R2), F1
-l28:
+	LOAD_FIRST(R2, R5, F1, V1)
 	FSUB_4S(1, 0, 2)
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l32
-	FMOVQ F2, (R0)
-l32:
-	TBZ $1, R5, l33
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R5, l34
-	VST1 V2.S[2], (R0)
-	B l34
-l33:
-	TBZ $0, R5, l34
-	FMOVS F2, (R0)
-l34:
+	STORE_FIRST(R0, R5, F2, V2)
 l16:
 	RET
 
@@ -4971,48 +3186,15 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l20
-	FMOVQ (R1), F0
-l20:
-	TBZ $1, R5, l21
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l22
-	VLD1 (R1), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R5, l22
-	FMOVS (R1), F0
-l22:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l26
-	FMOVQ (R2), F1
-l26:
-	TBZ $1, R5, l27
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l28
-	VLD1 (R2), V1.S[2]
-	B l28
-l27:
-	TBZ $0, R5, l28
-	FMOVS (R2), F1
-l28:
+	LOAD_FIRST(R2, R5, F1, V1)
 	FMUL_4S(1, 0, 2)
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l32
-	FMOVQ F2, (R0)
-l32:
-	TBZ $1, R5, l33
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R5, l34
-	VST1 V2.S[2], (R0)
-	B l34
-l33:
-	TBZ $0, R5, l34
-	FMOVS F2, (R0)
-l34:
+	STORE_FIRST(R0, R5, F2, V2)
 l16:
 	RET
 
@@ -5045,48 +3227,15 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l20
-	FMOVQ (R1), F0
-l20:
-	TBZ $1, R5, l21
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l22
-	VLD1 (R1), V0.S[2]
-	B l22
-l21:
-	TBZ $0, R5, l22
-	FMOVS (R1), F0
-l22:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l26
-	FMOVQ (R2), F1
-l26:
-	TBZ $1, R5, l27
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l28
-	VLD1 (R2), V1.S[2]
-	B l28
-l27:
-	TBZ $0, R5, l28
-	FMOVS (R2), F1
-l28:
+	LOAD_FIRST(R2, R5, F1, V1)
 	FDIV_4S(1, 0, 2)
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l32
-	FMOVQ F2, (R0)
-l32:
-	TBZ $1, R5, l33
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R5, l34
-	VST1 V2.S[2], (R0)
-	B l34
-l33:
-	TBZ $0, R5, l34
-	FMOVS F2, (R0)
-l34:
+	STORE_FIRST(R0, R5, F2, V2)
 l16:
 	RET
 
@@ -5121,50 +3270,17 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l22
-	FMOVQ (R1), F0
-l22:
-	TBZ $1, R5, l23
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l24
-	VLD1 (R1), V0.S[2]
-	B l24
-l23:
-	TBZ $0, R5, l24
-	FMOVS (R1), F0
-l24:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l28
-	FMOVQ (R2), F1
-l28:
-	TBZ $1, R5, l29
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l30
-	VLD1 (R2), V1.S[2]
-	B l30
-l29:
-	TBZ $0, R5, l30
-	FMOVS (R2), F1
-l30:
+	LOAD_FIRST(R2, R5, F1, V1)
 	FMAX_4S(1, 0, 2)
 	FMAX_4S(0, 1, 3)
 	VORR V3.B16, V2.B16, V0.B16
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l36
-	FMOVQ F0, (R0)
-l36:
-	TBZ $1, R5, l37
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R5, l38
-	VST1 V0.S[2], (R0)
-	B l38
-l37:
-	TBZ $0, R5, l38
-	FMOVS F0, (R0)
-l38:
+	STORE_FIRST(R0, R5, F0, V0)
 l18:
 	RET
 
@@ -5194,33 +3310,11 @@ l8:
 	ADD R5<<0, R1, R2
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l17
-	FMOVQ (R1), F0
-l17:
-	TBZ $1, R4, l18
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l19
-	VLD1 (R1), V0.S[2]
-	B l19
-l18:
-	TBZ $0, R4, l19
-	FMOVS (R1), F0
-l19:
+	LOAD_FIRST(R1, R4, F0, V0)
 	FSQRT_4S(0, 1)
 	ADD R5<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R4, l23
-	FMOVQ F1, (R0)
-l23:
-	TBZ $1, R4, l24
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R4, l25
-	VST1 V1.S[2], (R0)
-	B l25
-l24:
-	TBZ $0, R4, l25
-	FMOVS F1, (R0)
-l25:
+	STORE_FIRST(R0, R4, F1, V1)
 l13:
 	RET
 
@@ -5247,18 +3341,7 @@ l8:
 	CBZ R2, l10
 	ADD R4<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R3, l13
-	FMOVQ F0, (R0)
-l13:
-	TBZ $1, R3, l14
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R3, l15
-	VST1 V0.S[2], (R0)
-	B l15
-l14:
-	TBZ $0, R3, l15
-	FMOVS F0, (R0)
-l15:
+	STORE_FIRST(R0, R3, F0, V0)
 l10:
 	RET
 
@@ -5293,35 +3376,53 @@ l10:
 	ADD R5<<0, R1, R2
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l19
-	FMOVQ (R1), F2
-l19:
-	TBZ $1, R4, l20
-	FMOVD.P 8(R1), F2
-	TBZ $0, R4, l21
-	VLD1 (R1), V2.S[2]
-	B l21
-l20:
-	TBZ $0, R4, l21
-	FMOVS (R1), F2
-l21:
+	LOAD_FIRST(R1, R4, F2, V2)
 	VMOV V1.B16, V3.B16
 	VFMLA V0.S4, V2.S4, V3.S4
 	ADD R5<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R4, l25
-	FMOVQ F3, (R0)
-l25:
-	TBZ $1, R4, l26
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R4, l27
-	VST1 V3.S[2], (R0)
-	B l27
-l26:
-	TBZ $0, R4, l27
-	FMOVS F3, (R0)
-l27:
+	STORE_FIRST(R0, R4, F3, V3)
 l15:
+	RET
+
+// func clampNEON(dst, x []float32, low, high float32)
+TEXT ·clampNEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVS low+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS high+52(FP), F1
+	VDUP V1.S[0], V1.S4
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	AND $3, R3
+	SUB R3, R2
+	LSL $2, R2
+	MOVD R3, R4
+	MOVD $0, R5
+	B l10
+l9:
+	ADD R5<<0, R1, R6
+	FMOVQ (R6), F2
+	FMAX_4S(2, 0, 3)
+	FMIN_4S(3, 1, 2)
+	ADD R5<<0, R0, R6
+	FMOVQ F2, (R6)
+	ADD $16, R5
+l10:
+	CMP R2, R5
+	BLT l9
+	CBZ R3, l16
+	ADD R5<<0, R1, R2
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD $(R2), R1
+	LOAD_FIRST(R1, R4, F2, V2)
+	FMAX_4S(2, 0, 3)
+	FMIN_4S(3, 1, 0)
+	ADD R5<<0, R0, R1
+	MOVD $(R1), R0
+	STORE_FIRST(R0, R4, F0, V0)
+l16:
 	RET
 
 // func axpyNEON(dst, x []float32, scale float32)
@@ -5355,49 +3456,16 @@ l9:
 	ADD R5<<0, R1, R2
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l20
-	FMOVQ (R1), F1
-l20:
-	TBZ $1, R4, l21
-	FMOVD.P 8(R1), F1
-	TBZ $0, R4, l22
-	VLD1 (R1), V1.S[2]
-	B l22
-l21:
-	TBZ $0, R4, l22
-	FMOVS (R1), F1
-l22:
+	LOAD_FIRST(R1, R4, F1, V1)
 	ADD R5<<0, R0, R1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R1), R2
-	TBZ $2, R4, l26
-	FMOVQ (R2), F2
-l26:
-	TBZ $1, R4, l27
-	FMOVD.P 8(R2), F2
-	TBZ $0, R4, l28
-	VLD1 (R2), V2.S[2]
-	B l28
-l27:
-	TBZ $0, R4, l28
-	FMOVS (R2), F2
-l28:
+	LOAD_FIRST(R2, R4, F2, V2)
 	VMOV V2.B16, V3.B16
 	VFMLA V0.S4, V1.S4, V3.S4
 	ADD R5<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R4, l32
-	FMOVQ F3, (R0)
-l32:
-	TBZ $1, R4, l33
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R4, l34
-	VST1 V3.S[2], (R0)
-	B l34
-l33:
-	TBZ $0, R4, l34
-	FMOVS F3, (R0)
-l34:
+	STORE_FIRST(R0, R4, F3, V3)
 l16:
 	RET
 
@@ -5448,18 +3516,7 @@ l22:
 	ADD R4<<0, R0, R1
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R1), R0
-	TBZ $2, R3, l29
-	FMOVQ (R0), F4
-l29:
-	TBZ $1, R3, l30
-	FMOVD.P 8(R0), F4
-	TBZ $0, R3, l31
-	VLD1 (R0), V4.S[2]
-	B l31
-l30:
-	TBZ $0, R3, l31
-	FMOVS (R0), F4
-l31:
+	LOAD_FIRST(R0, R3, F4, V4)
 	FADD_4S(4, 0, 0)
 l25:
 	FADD_4S(1, 0, 4)
@@ -5534,18 +3591,7 @@ l34:
 	ADD R4<<0, R0, R1
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R1), R0
-	TBZ $2, R3, l44
-	FMOVQ (R0), F4
-l44:
-	TBZ $1, R3, l45
-	FMOVD.P 8(R0), F4
-	TBZ $0, R3, l46
-	VLD1 (R0), V4.S[2]
-	B l46
-l45:
-	TBZ $0, R3, l46
-	FMOVS (R0), F4
-l46:
+	LOAD_FIRST(R0, R3, F4, V4)
 	MOVD $constants<>+0(SB), R0
 	VLD1R (R0), [V5.S4]
 	VAND V5.B16, V4.B16, V6.B16
@@ -5559,6 +3605,57 @@ l40:
 	VEXT $8, V2.B16, V2.B16, V0.B16
 	SMAX_4S(0, 2, 1)
 	FMOVS F1, result+24(FP)
+	RET
+
+// func greatestNEON(x []float32) (result float32)
+TEXT ·greatestNEON(SB), NOSPLIT, $0-28
+	MOVD x_base+0(FP), R0
+	MOVD $constants<>+4(SB), R1
+	VLD1R (R1), [V0.S4]
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	AND $3, R2
+	SUB R2, R1
+	LSL $2, R1
+	MOVD R2, R3
+	MOVD $0, R4
+	B l9
+l8:
+	ADD R4<<0, R0, R5
+	FMOVQ (R5), F1
+	FMAX_4S(1, 0, 2)
+	FMAX_4S(0, 1, 3)
+	VORR V3.B16, V2.B16, V1.B16
+	VMOV V1.B16, V0.B16
+	ADD $16, R4
+l9:
+	CMP R1, R4
+	BLT l8
+	CBZ R2, l15
+	ADD R4<<0, R0, R1
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $(R1), R0
+	LOAD_FIRST(R0, R3, F1, V1)
+	MOVD $constants<>+4(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $window<>+16(SB), R0
+	SUB R3<<2, R0
+	FMOVQ (R0), F3
+	VBSL V2.B16, V1.B16, V3.B16
+	FMAX_4S(3, 0, 1)
+	FMAX_4S(0, 3, 2)
+	VORR V2.B16, V1.B16, V3.B16
+	VMOV V3.B16, V0.B16
+l15:
+	VREV64 V0.S4, V1.S4
+	FMAX_4S(1, 0, 2)
+	FMAX_4S(0, 1, 3)
+	VORR V3.B16, V2.B16, V0.B16
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	FMAX_4S(1, 0, 2)
+	FMAX_4S(0, 1, 3)
+	VORR V3.B16, V2.B16, V0.B16
+	FMOVS F0, result+24(FP)
 	RET
 
 // func dotNEON(x, y []float32) (result float32)
@@ -5619,33 +3716,11 @@ l31:
 	ADD R5<<0, R1, R2
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l40
-	FMOVQ (R1), F4
-l40:
-	TBZ $1, R4, l41
-	FMOVD.P 8(R1), F4
-	TBZ $0, R4, l42
-	VLD1 (R1), V4.S[2]
-	B l42
-l41:
-	TBZ $0, R4, l42
-	FMOVS (R1), F4
-l42:
+	LOAD_FIRST(R1, R4, F4, V4)
 	ADD R5<<0, R0, R1
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R1), R0
-	TBZ $2, R4, l46
-	FMOVQ (R0), F5
-l46:
-	TBZ $1, R4, l47
-	FMOVD.P 8(R0), F5
-	TBZ $0, R4, l48
-	VLD1 (R0), V5.S[2]
-	B l48
-l47:
-	TBZ $0, R4, l48
-	FMOVS (R0), F5
-l48:
+	LOAD_FIRST(R0, R4, F5, V5)
 	VFMLA V5.S4, V4.S4, V0.S4
 l36:
 	FADD_4S(1, 0, 4)
@@ -5721,33 +3796,11 @@ l35:
 	ADD R5<<0, R1, R2
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l45
-	FMOVQ (R1), F4
-l45:
-	TBZ $1, R4, l46
-	FMOVD.P 8(R1), F4
-	TBZ $0, R4, l47
-	VLD1 (R1), V4.S[2]
-	B l47
-l46:
-	TBZ $0, R4, l47
-	FMOVS (R1), F4
-l47:
+	LOAD_FIRST(R1, R4, F4, V4)
 	ADD R5<<0, R0, R1
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R1), R0
-	TBZ $2, R4, l51
-	FMOVQ (R0), F5
-l51:
-	TBZ $1, R4, l52
-	FMOVD.P 8(R0), F5
-	TBZ $0, R4, l53
-	VLD1 (R0), V5.S[2]
-	B l53
-l52:
-	TBZ $0, R4, l53
-	FMOVS (R0), F5
-l53:
+	LOAD_FIRST(R0, R4, F5, V5)
 	FSUB_4S(5, 4, 6)
 	VFMLA V6.S4, V6.S4, V0.S4
 l41:
@@ -5848,81 +3901,26 @@ l25:
 	ADD R8<<0, R0, R1
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R1), R0
-	TBZ $2, R7, l40
-	FMOVQ (R0), F4
-l40:
-	TBZ $1, R7, l41
-	FMOVD.P 8(R0), F4
-	TBZ $0, R7, l42
-	VLD1 (R0), V4.S[2]
-	B l42
-l41:
-	TBZ $0, R7, l42
-	FMOVS (R0), F4
-l42:
+	LOAD_FIRST(R0, R7, F4, V4)
 	ADD R8<<0, R3, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l46
-	FMOVQ (R1), F5
-l46:
-	TBZ $1, R7, l47
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l48
-	VLD1 (R1), V5.S[2]
-	B l48
-l47:
-	TBZ $0, R7, l48
-	FMOVS (R1), F5
-l48:
+	LOAD_FIRST(R1, R7, F5, V5)
 	VFMLA V5.S4, V4.S4, V0.S4
 	ADD R8<<0, R4, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l52
-	FMOVQ (R1), F5
-l52:
-	TBZ $1, R7, l53
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l54
-	VLD1 (R1), V5.S[2]
-	B l54
-l53:
-	TBZ $0, R7, l54
-	FMOVS (R1), F5
-l54:
+	LOAD_FIRST(R1, R7, F5, V5)
 	VFMLA V5.S4, V4.S4, V1.S4
 	ADD R8<<0, R5, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l58
-	FMOVQ (R1), F5
-l58:
-	TBZ $1, R7, l59
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l60
-	VLD1 (R1), V5.S[2]
-	B l60
-l59:
-	TBZ $0, R7, l60
-	FMOVS (R1), F5
-l60:
+	LOAD_FIRST(R1, R7, F5, V5)
 	VFMLA V5.S4, V4.S4, V2.S4
 	ADD R8<<0, R6, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l64
-	FMOVQ (R1), F5
-l64:
-	TBZ $1, R7, l65
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l66
-	VLD1 (R1), V5.S[2]
-	B l66
-l65:
-	TBZ $0, R7, l66
-	FMOVS (R1), F5
-l66:
+	LOAD_FIRST(R1, R7, F5, V5)
 	VFMLA V5.S4, V4.S4, V3.S4
 l36:
 	VUZP1 V1.S4, V0.S4, V4.S4
@@ -5938,18 +3936,7 @@ l36:
 	MOVD dst_len+8(FP), R1
 	MOVD R1, R2
 	MOVD $(R0), R1
-	TBZ $2, R2, l80
-	FMOVQ F0, (R1)
-l80:
-	TBZ $1, R2, l81
-	FMOVD.P F0, 8(R1)
-	TBZ $0, R2, l82
-	VST1 V0.S[2], (R1)
-	B l82
-l81:
-	TBZ $0, R2, l82
-	FMOVS F0, (R1)
-l82:
+	STORE_FIRST(R1, R2, F0, V0)
 	RET
 
 // func squaredDistanceEachNEON(dst, x []float32, rows [][]float32)
@@ -6028,84 +4015,29 @@ l25:
 	ADD R8<<0, R0, R1
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R1), R0
-	TBZ $2, R7, l44
-	FMOVQ (R0), F4
-l44:
-	TBZ $1, R7, l45
-	FMOVD.P 8(R0), F4
-	TBZ $0, R7, l46
-	VLD1 (R0), V4.S[2]
-	B l46
-l45:
-	TBZ $0, R7, l46
-	FMOVS (R0), F4
-l46:
+	LOAD_FIRST(R0, R7, F4, V4)
 	ADD R8<<0, R3, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l50
-	FMOVQ (R1), F5
-l50:
-	TBZ $1, R7, l51
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l52
-	VLD1 (R1), V5.S[2]
-	B l52
-l51:
-	TBZ $0, R7, l52
-	FMOVS (R1), F5
-l52:
+	LOAD_FIRST(R1, R7, F5, V5)
 	FSUB_4S(5, 4, 6)
 	VFMLA V6.S4, V6.S4, V0.S4
 	ADD R8<<0, R4, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l57
-	FMOVQ (R1), F5
-l57:
-	TBZ $1, R7, l58
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l59
-	VLD1 (R1), V5.S[2]
-	B l59
-l58:
-	TBZ $0, R7, l59
-	FMOVS (R1), F5
-l59:
+	LOAD_FIRST(R1, R7, F5, V5)
 	FSUB_4S(5, 4, 6)
 	VFMLA V6.S4, V6.S4, V1.S4
 	ADD R8<<0, R5, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l64
-	FMOVQ (R1), F5
-l64:
-	TBZ $1, R7, l65
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l66
-	VLD1 (R1), V5.S[2]
-	B l66
-l65:
-	TBZ $0, R7, l66
-	FMOVS (R1), F5
-l66:
+	LOAD_FIRST(R1, R7, F5, V5)
 	FSUB_4S(5, 4, 6)
 	VFMLA V6.S4, V6.S4, V2.S4
 	ADD R8<<0, R6, R0
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R0), R1
-	TBZ $2, R7, l71
-	FMOVQ (R1), F5
-l71:
-	TBZ $1, R7, l72
-	FMOVD.P 8(R1), F5
-	TBZ $0, R7, l73
-	VLD1 (R1), V5.S[2]
-	B l73
-l72:
-	TBZ $0, R7, l73
-	FMOVS (R1), F5
-l73:
+	LOAD_FIRST(R1, R7, F5, V5)
 	FSUB_4S(5, 4, 6)
 	VFMLA V6.S4, V6.S4, V3.S4
 l40:
@@ -6122,18 +4054,7 @@ l40:
 	MOVD dst_len+8(FP), R1
 	MOVD R1, R2
 	MOVD $(R0), R1
-	TBZ $2, R2, l88
-	FMOVQ F0, (R1)
-l88:
-	TBZ $1, R2, l89
-	FMOVD.P F0, 8(R1)
-	TBZ $0, R2, l90
-	VST1 V0.S[2], (R1)
-	B l90
-l89:
-	TBZ $0, R2, l90
-	FMOVS F0, (R1)
-l90:
+	STORE_FIRST(R1, R2, F0, V0)
 	RET
 
 // func reluNEON(dst, x []float32)
@@ -6163,34 +4084,12 @@ l8:
 	ADD R5<<0, R1, R2
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R2), R1
-	TBZ $2, R4, l18
-	FMOVQ (R1), F0
-l18:
-	TBZ $1, R4, l19
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l20
-	VLD1 (R1), V0.S[2]
-	B l20
-l19:
-	TBZ $0, R4, l20
-	FMOVS (R1), F0
-l20:
+	LOAD_FIRST(R1, R4, F0, V0)
 	VEOR V1.B16, V1.B16, V1.B16
 	FMAX_4S(0, 1, 2)
 	ADD R5<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R4, l25
-	FMOVQ F2, (R0)
-l25:
-	TBZ $1, R4, l26
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R4, l27
-	VST1 V2.S[2], (R0)
-	B l27
-l26:
-	TBZ $0, R4, l27
-	FMOVS F2, (R0)
-l27:
+	STORE_FIRST(R0, R4, F2, V2)
 l14:
 	RET
 
@@ -6225,50 +4124,17 @@ l9:
 	ADD R6<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l21
-	FMOVQ (R1), F0
-l21:
-	TBZ $1, R5, l22
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l23
-	VLD1 (R1), V0.S[2]
-	B l23
-l22:
-	TBZ $0, R5, l23
-	FMOVS (R1), F0
-l23:
+	LOAD_FIRST(R1, R5, F0, V0)
 	ADD R6<<0, R2, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l27
-	FMOVQ (R2), F1
-l27:
-	TBZ $1, R5, l28
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l29
-	VLD1 (R2), V1.S[2]
-	B l29
-l28:
-	TBZ $0, R5, l29
-	FMOVS (R2), F1
-l29:
+	LOAD_FIRST(R2, R5, F1, V1)
 	VEOR V2.B16, V2.B16, V2.B16
 	FCMGE_4S(1, 2, 3)
 	VBSL V0.B16, V2.B16, V3.B16
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l34
-	FMOVQ F3, (R0)
-l34:
-	TBZ $1, R5, l35
-	FMOVD.P F3, 8(R0)
-	TBZ $0, R5, l36
-	VST1 V3.S[2], (R0)
-	B l36
-l35:
-	TBZ $0, R5, l36
-	FMOVS F3, (R0)
-l36:
+	STORE_FIRST(R0, R5, F3, V3)
 l17:
 	RET
 
@@ -6283,149 +4149,89 @@ TEXT ·expNEON(SB), NOSPLIT, $0-48
 	LSL $2, R2
 	MOVD R3, R4
 	MOVD $0, R5
-	B l8
-l7:
-	ADD R5<<0, R1, R6
-	FMOVQ (R6), F0
-	MOVD $constants<>+4(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V2.S4]
-	FMAX_4S(0, 2, 3)
-	FMIN_4S(3, 1, 2)
-	MOVD $constants<>+12(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V3.S4]
-	VMOV V3.B16, V4.B16
-	VFMLA V1.S4, V2.S4, V4.S4
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V1.S4]
-	FSUB_4S(1, 4, 3)
-	MOVD $constants<>+20(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V1.S4, V3.S4, V2.S4
-	MOVD $constants<>+24(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V1.S4, V3.S4, V2.S4
-	MOVD $constants<>+28(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+32(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+36(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+40(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+44(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	VSHL $23, V4.S4, V1.S4
-	FMUL_4S(1, 3, 2)
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V1.S4]
-	VEOR V3.B16, V3.B16, V3.B16
-	FCMGT_4S(0, 1, 4)
-	VBSL V2.B16, V3.B16, V4.B16
-	ADD R5<<0, R0, R6
-	FMOVQ F4, (R6)
-	ADD $16, R5
-l8:
+	MOVD $0, R6
+	MOVD R2, R7
+	ADD R3, R7
+	B l10
+l9:
 	CMP R2, R5
-	BLT l7
-	CBZ R3, l52
-	ADD R5<<0, R1, R2
+	BLT l11
+	MOVD $1, R6
+l11:
+	CBZ R6, l14
+	ADD R5<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R2), R1
-	TBZ $2, R4, l56
-	FMOVQ (R1), F0
-l56:
-	TBZ $1, R4, l57
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l58
-	VLD1 (R1), V0.S[2]
-	B l58
-l57:
-	TBZ $0, R4, l58
-	FMOVS (R1), F0
-l58:
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $(R3), R8
+	LOAD_FIRST(R8, R4, F0, V0)
+	B l13
+l14:
+	ADD R5<<0, R1, R3
+	FMOVQ (R3), F0
+l13:
+	MOVD $constants<>+8(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V2.S4]
 	FMAX_4S(0, 2, 3)
 	FMIN_4S(3, 1, 2)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+16(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V3.S4]
 	VMOV V3.B16, V4.B16
 	VFMLA V1.S4, V2.S4, V4.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V1.S4]
 	FSUB_4S(1, 4, 3)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+24(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V1.S4, V3.S4, V2.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+28(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V1.S4, V3.S4, V2.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+32(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+36(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+40(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+44(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+48(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
 	VSHL $23, V4.S4, V1.S4
 	FMUL_4S(1, 3, 2)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V1.S4]
 	VEOR V3.B16, V3.B16, V3.B16
 	FCMGT_4S(0, 1, 4)
 	VBSL V2.B16, V3.B16, V4.B16
-	ADD R5<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R4, l101
-	FMOVQ F4, (R0)
-l101:
-	TBZ $1, R4, l102
-	FMOVD.P F4, 8(R0)
-	TBZ $0, R4, l103
-	VST1 V4.S[2], (R0)
-	B l103
-l102:
-	TBZ $0, R4, l103
-	FMOVS F4, (R0)
-l103:
-l52:
+	CBZ R6, l59
+	ADD R5<<0, R0, R3
+	MOVD $(R3), R8
+	STORE_FIRST(R8, R4, F4, V4)
+	B l58
+l59:
+	ADD R5<<0, R0, R3
+	FMOVQ F4, (R3)
+l58:
+	ADD $16, R5
+l10:
+	CMP R7, R5
+	BLT l9
 	RET
 
 // func sigmoidNEON(dst, x []float32)
@@ -6439,167 +4245,98 @@ TEXT ·sigmoidNEON(SB), NOSPLIT, $0-48
 	LSL $2, R2
 	MOVD R3, R4
 	MOVD $0, R5
-	B l8
-l7:
-	ADD R5<<0, R1, R6
-	FMOVQ (R6), F0
-	MOVD $constants<>+56(SB), R6
-	VLD1R (R6), [V1.S4]
-	VEOR V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+4(SB), R6
-	VLD1R (R6), [V0.S4]
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V1.S4]
-	FMAX_4S(2, 1, 3)
-	FMIN_4S(3, 0, 1)
-	MOVD $constants<>+12(SB), R6
-	VLD1R (R6), [V0.S4]
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V3.S4]
-	VMOV V3.B16, V4.B16
-	VFMLA V0.S4, V1.S4, V4.S4
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V0.S4]
-	FSUB_4S(0, 4, 3)
-	MOVD $constants<>+20(SB), R6
-	VLD1R (R6), [V0.S4]
-	VFMLA V0.S4, V3.S4, V1.S4
-	MOVD $constants<>+24(SB), R6
-	VLD1R (R6), [V0.S4]
-	VFMLA V0.S4, V3.S4, V1.S4
-	MOVD $constants<>+28(SB), R6
-	VLD1R (R6), [V0.S4]
-	MOVD $constants<>+32(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+36(SB), R6
-	VLD1R (R6), [V0.S4]
-	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+40(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+44(SB), R6
-	VLD1R (R6), [V0.S4]
-	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V0.S4]
-	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V0.S4, V3.S4
-	VSHL $23, V4.S4, V0.S4
-	FMUL_4S(0, 3, 1)
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V0.S4]
-	VEOR V3.B16, V3.B16, V3.B16
-	FCMGT_4S(2, 0, 4)
-	VBSL V1.B16, V3.B16, V4.B16
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V0.S4]
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V1.S4]
-	FADD_4S(1, 4, 2)
-	FDIV_4S(2, 0, 1)
-	ADD R5<<0, R0, R6
-	FMOVQ F1, (R6)
-	ADD $16, R5
-l8:
+	MOVD $0, R6
+	MOVD R2, R7
+	ADD R3, R7
+	B l10
+l9:
 	CMP R2, R5
-	BLT l7
-	CBZ R3, l61
-	ADD R5<<0, R1, R2
+	BLT l11
+	MOVD $1, R6
+l11:
+	CBZ R6, l14
+	ADD R5<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R2), R1
-	TBZ $2, R4, l65
-	FMOVQ (R1), F0
-l65:
-	TBZ $1, R4, l66
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l67
-	VLD1 (R1), V0.S[2]
-	B l67
-l66:
-	TBZ $0, R4, l67
-	FMOVS (R1), F0
-l67:
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $(R3), R8
+	LOAD_FIRST(R8, R4, F0, V0)
+	B l13
+l14:
+	ADD R5<<0, R1, R3
+	FMOVQ (R3), F0
+l13:
+	MOVD $constants<>+60(SB), R3
+	VLD1R (R3), [V1.S4]
 	VEOR V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+8(SB), R3
+	VLD1R (R3), [V0.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V1.S4]
 	FMAX_4S(2, 1, 3)
 	FMIN_4S(3, 0, 1)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+16(SB), R3
+	VLD1R (R3), [V0.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V3.S4]
 	VMOV V3.B16, V4.B16
 	VFMLA V0.S4, V1.S4, V4.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V0.S4]
 	FSUB_4S(0, 4, 3)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+24(SB), R3
+	VLD1R (R3), [V0.S4]
 	VFMLA V0.S4, V3.S4, V1.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+28(SB), R3
+	VLD1R (R3), [V0.S4]
 	VFMLA V0.S4, V3.S4, V1.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+32(SB), R3
+	VLD1R (R3), [V0.S4]
+	MOVD $constants<>+36(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+40(SB), R3
+	VLD1R (R3), [V0.S4]
 	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+44(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+48(SB), R3
+	VLD1R (R3), [V0.S4]
 	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V0.S4, V3.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V0.S4]
 	VFMLA V1.S4, V3.S4, V0.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V0.S4, V3.S4
 	VSHL $23, V4.S4, V0.S4
 	FMUL_4S(0, 3, 1)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V0.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V0.S4]
 	VEOR V3.B16, V3.B16, V3.B16
 	FCMGT_4S(2, 0, 4)
 	VBSL V1.B16, V3.B16, V4.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V0.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V1.S4]
 	FADD_4S(1, 4, 2)
 	FDIV_4S(2, 0, 1)
-	ADD R5<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R4, l119
-	FMOVQ F1, (R0)
-l119:
-	TBZ $1, R4, l120
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R4, l121
-	VST1 V1.S[2], (R0)
-	B l121
-l120:
-	TBZ $0, R4, l121
-	FMOVS F1, (R0)
-l121:
-l61:
+	CBZ R6, l68
+	ADD R5<<0, R0, R3
+	MOVD $(R3), R8
+	STORE_FIRST(R8, R4, F1, V1)
+	B l67
+l68:
+	ADD R5<<0, R0, R3
+	FMOVQ F1, (R3)
+l67:
+	ADD $16, R5
+l10:
+	CMP R7, R5
+	BLT l9
 	RET
 
 // func tanhNEON(dst, x []float32)
@@ -6613,229 +4350,129 @@ TEXT ·tanhNEON(SB), NOSPLIT, $0-48
 	LSL $2, R2
 	MOVD R3, R4
 	MOVD $0, R5
-	B l8
-l7:
-	ADD R5<<0, R1, R6
-	FMOVQ (R6), F0
-	MOVD $constants<>+0(SB), R6
-	VLD1R (R6), [V1.S4]
-	VAND V1.B16, V0.B16, V2.B16
-	FADD_4S(2, 2, 1)
-	MOVD $constants<>+4(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V4.S4]
-	FMAX_4S(1, 4, 5)
-	FMIN_4S(5, 3, 4)
-	MOVD $constants<>+12(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V5.S4]
-	VMOV V5.B16, V6.B16
-	VFMLA V3.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V3.S4]
-	FSUB_4S(3, 6, 5)
-	MOVD $constants<>+20(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+32(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+36(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+40(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+44(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	VSHL $23, V6.S4, V3.S4
-	FMUL_4S(3, 5, 4)
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V3.S4]
-	VEOR V5.B16, V5.B16, V5.B16
-	FCMGT_4S(1, 3, 6)
-	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V4.S4]
-	FADD_4S(4, 6, 5)
-	FDIV_4S(5, 3, 4)
-	FSUB_4S(4, 1, 3)
-	FMUL_4S(0, 0, 1)
-	MOVD $constants<>+60(SB), R6
-	VLD1R (R6), [V4.S4]
-	MOVD $constants<>+64(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V4.S4, V5.S4
-	MOVD $constants<>+68(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V1.S4, V5.S4, V4.S4
-	MOVD $constants<>+72(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V4.S4, V5.S4
-	MOVD $constants<>+76(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V1.S4, V5.S4, V4.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMUL_4S(5, 2, 1)
-	MOVD $constants<>+80(SB), R6
-	VLD1R (R6), [V4.S4]
-	FCMGT_4S(2, 4, 5)
-	VBSL V3.B16, V1.B16, V5.B16
-	MOVD $constants<>+56(SB), R6
-	VLD1R (R6), [V1.S4]
-	VAND V1.B16, V0.B16, V2.B16
-	VORR V2.B16, V5.B16, V0.B16
-	ADD R5<<0, R0, R6
-	FMOVQ F0, (R6)
-	ADD $16, R5
-l8:
+	MOVD $0, R6
+	MOVD R2, R7
+	ADD R3, R7
+	B l10
+l9:
 	CMP R2, R5
-	BLT l7
-	CBZ R3, l86
-	ADD R5<<0, R1, R2
+	BLT l11
+	MOVD $1, R6
+l11:
+	CBZ R6, l14
+	ADD R5<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R2), R1
-	TBZ $2, R4, l90
-	FMOVQ (R1), F0
-l90:
-	TBZ $1, R4, l91
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l92
-	VLD1 (R1), V0.S[2]
-	B l92
-l91:
-	TBZ $0, R4, l92
-	FMOVS (R1), F0
-l92:
-	MOVD $constants<>+0(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $(R3), R8
+	LOAD_FIRST(R8, R4, F0, V0)
+	B l13
+l14:
+	ADD R5<<0, R1, R3
+	FMOVQ (R3), F0
+l13:
+	MOVD $constants<>+0(SB), R3
+	VLD1R (R3), [V1.S4]
 	VAND V1.B16, V0.B16, V2.B16
 	FADD_4S(2, 2, 1)
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+8(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V4.S4]
 	FMAX_4S(1, 4, 5)
 	FMIN_4S(5, 3, 4)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+16(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V5.S4]
 	VMOV V5.B16, V6.B16
 	VFMLA V3.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V3.S4]
 	FSUB_4S(3, 6, 5)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+24(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+28(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+32(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+36(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+40(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+44(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+48(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
 	VSHL $23, V6.S4, V3.S4
 	FMUL_4S(3, 5, 4)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V3.S4]
 	VEOR V5.B16, V5.B16, V5.B16
 	FCMGT_4S(1, 3, 6)
 	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V4.S4]
 	FADD_4S(4, 6, 5)
 	FDIV_4S(5, 3, 4)
 	FSUB_4S(4, 1, 3)
 	FMUL_4S(0, 0, 1)
-	MOVD $constants<>+60(SB), R1
-	VLD1R (R1), [V4.S4]
-	MOVD $constants<>+64(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+64(SB), R3
+	VLD1R (R3), [V4.S4]
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V4.S4, V5.S4
-	MOVD $constants<>+68(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+72(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V1.S4, V5.S4, V4.S4
-	MOVD $constants<>+72(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+76(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V4.S4, V5.S4
-	MOVD $constants<>+76(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+80(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V1.S4, V5.S4, V4.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V4.S4, V5.S4
 	FMUL_4S(5, 2, 1)
-	MOVD $constants<>+80(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+84(SB), R3
+	VLD1R (R3), [V4.S4]
 	FCMGT_4S(2, 4, 5)
 	VBSL V3.B16, V1.B16, V5.B16
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+60(SB), R3
+	VLD1R (R3), [V1.S4]
 	VAND V1.B16, V0.B16, V2.B16
 	VORR V2.B16, V5.B16, V0.B16
-	ADD R5<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R4, l169
-	FMOVQ F0, (R0)
-l169:
-	TBZ $1, R4, l170
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R4, l171
-	VST1 V0.S[2], (R0)
-	B l171
-l170:
-	TBZ $0, R4, l171
-	FMOVS F0, (R0)
-l171:
-l86:
+	CBZ R6, l93
+	ADD R5<<0, R0, R3
+	MOVD $(R3), R8
+	STORE_FIRST(R8, R4, F0, V0)
+	B l92
+l93:
+	ADD R5<<0, R0, R3
+	FMOVQ F0, (R3)
+l92:
+	ADD $16, R5
+l10:
+	CMP R7, R5
+	BLT l9
 	RET
 
 // func erfNEON(dst, x []float32)
@@ -6849,271 +4486,150 @@ TEXT ·erfNEON(SB), NOSPLIT, $0-48
 	LSL $2, R2
 	MOVD R3, R4
 	MOVD $0, R5
-	B l8
-l7:
-	ADD R5<<0, R1, R6
-	FMOVQ (R6), F0
-	MOVD $constants<>+0(SB), R6
-	VLD1R (R6), [V1.S4]
-	VAND V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+56(SB), R6
-	VLD1R (R6), [V1.S4]
-	VEOR V1.B16, V2.B16, V3.B16
-	FMUL_4S(3, 2, 1)
-	MOVD $constants<>+4(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V4.S4]
-	FMAX_4S(1, 4, 5)
-	FMIN_4S(5, 3, 4)
-	MOVD $constants<>+12(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V5.S4]
-	VMOV V5.B16, V6.B16
-	VFMLA V3.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V3.S4]
-	FSUB_4S(3, 6, 5)
-	MOVD $constants<>+20(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+32(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+36(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+40(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+44(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	VSHL $23, V6.S4, V3.S4
-	FMUL_4S(3, 5, 4)
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V3.S4]
-	VEOR V5.B16, V5.B16, V5.B16
-	FCMGT_4S(1, 3, 6)
-	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+84(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V2.S4, V3.S4, V4.S4
-	FDIV_4S(4, 1, 3)
-	MOVD $constants<>+88(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+92(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V3.S4, V1.S4, V4.S4
-	MOVD $constants<>+96(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V3.S4, V4.S4, V1.S4
-	MOVD $constants<>+100(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V3.S4, V1.S4, V4.S4
-	MOVD $constants<>+104(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V3.S4, V4.S4, V1.S4
-	FMUL_4S(3, 1, 4)
-	FMUL_4S(6, 4, 1)
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V3.S4]
-	FSUB_4S(1, 3, 4)
-	FMUL_4S(0, 0, 1)
-	MOVD $constants<>+108(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD $constants<>+112(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V3.S4, V5.S4
-	MOVD $constants<>+116(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V5.S4, V3.S4
-	MOVD $constants<>+120(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V3.S4, V5.S4
-	MOVD $constants<>+124(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V1.S4, V5.S4, V3.S4
-	MOVD $constants<>+128(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V1.S4, V3.S4, V5.S4
-	FMUL_4S(5, 2, 1)
-	MOVD $constants<>+132(SB), R6
-	VLD1R (R6), [V3.S4]
-	FCMGT_4S(2, 3, 5)
-	VBSL V4.B16, V1.B16, V5.B16
-	MOVD $constants<>+56(SB), R6
-	VLD1R (R6), [V1.S4]
-	VAND V1.B16, V0.B16, V2.B16
-	VORR V2.B16, V5.B16, V0.B16
-	ADD R5<<0, R0, R6
-	FMOVQ F0, (R6)
-	ADD $16, R5
-l8:
+	MOVD $0, R6
+	MOVD R2, R7
+	ADD R3, R7
+	B l10
+l9:
 	CMP R2, R5
-	BLT l7
-	CBZ R3, l102
-	ADD R5<<0, R1, R2
+	BLT l11
+	MOVD $1, R6
+l11:
+	CBZ R6, l14
+	ADD R5<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R2), R1
-	TBZ $2, R4, l106
-	FMOVQ (R1), F0
-l106:
-	TBZ $1, R4, l107
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l108
-	VLD1 (R1), V0.S[2]
-	B l108
-l107:
-	TBZ $0, R4, l108
-	FMOVS (R1), F0
-l108:
-	MOVD $constants<>+0(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $(R3), R8
+	LOAD_FIRST(R8, R4, F0, V0)
+	B l13
+l14:
+	ADD R5<<0, R1, R3
+	FMOVQ (R3), F0
+l13:
+	MOVD $constants<>+0(SB), R3
+	VLD1R (R3), [V1.S4]
 	VAND V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+60(SB), R3
+	VLD1R (R3), [V1.S4]
 	VEOR V1.B16, V2.B16, V3.B16
 	FMUL_4S(3, 2, 1)
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+8(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V4.S4]
 	FMAX_4S(1, 4, 5)
 	FMIN_4S(5, 3, 4)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+16(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V5.S4]
 	VMOV V5.B16, V6.B16
 	VFMLA V3.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V3.S4]
 	FSUB_4S(3, 6, 5)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+24(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+28(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V3.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+32(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+36(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+40(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+44(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+48(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V4.S4, V5.S4, V3.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V3.S4, V5.S4
 	VSHL $23, V6.S4, V3.S4
 	FMUL_4S(3, 5, 4)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V3.S4]
 	VEOR V5.B16, V5.B16, V5.B16
 	FCMGT_4S(1, 3, 6)
 	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+84(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+88(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V2.S4, V3.S4, V4.S4
 	FDIV_4S(4, 1, 3)
-	MOVD $constants<>+88(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+92(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+92(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+96(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V3.S4, V1.S4, V4.S4
-	MOVD $constants<>+96(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+100(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V3.S4, V4.S4, V1.S4
-	MOVD $constants<>+100(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+104(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V3.S4, V1.S4, V4.S4
-	MOVD $constants<>+104(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+108(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V3.S4, V4.S4, V1.S4
 	FMUL_4S(3, 1, 4)
 	FMUL_4S(6, 4, 1)
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V3.S4]
 	FSUB_4S(1, 3, 4)
 	FMUL_4S(0, 0, 1)
-	MOVD $constants<>+108(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+112(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+112(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $constants<>+116(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V3.S4, V5.S4
-	MOVD $constants<>+116(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+120(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V5.S4, V3.S4
-	MOVD $constants<>+120(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+124(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V3.S4, V5.S4
-	MOVD $constants<>+124(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+128(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V1.S4, V5.S4, V3.S4
-	MOVD $constants<>+128(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+132(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V1.S4, V3.S4, V5.S4
 	FMUL_4S(5, 2, 1)
-	MOVD $constants<>+132(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+136(SB), R3
+	VLD1R (R3), [V3.S4]
 	FCMGT_4S(2, 3, 5)
 	VBSL V4.B16, V1.B16, V5.B16
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+60(SB), R3
+	VLD1R (R3), [V1.S4]
 	VAND V1.B16, V0.B16, V2.B16
 	VORR V2.B16, V5.B16, V0.B16
-	ADD R5<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R4, l201
-	FMOVQ F0, (R0)
-l201:
-	TBZ $1, R4, l202
-	FMOVD.P F0, 8(R0)
-	TBZ $0, R4, l203
-	VST1 V0.S[2], (R0)
-	B l203
-l202:
-	TBZ $0, R4, l203
-	FMOVS F0, (R0)
-l203:
-l102:
+	CBZ R6, l109
+	ADD R5<<0, R0, R3
+	MOVD $(R3), R8
+	STORE_FIRST(R8, R4, F0, V0)
+	B l108
+l109:
+	ADD R5<<0, R0, R3
+	FMOVQ F0, (R3)
+l108:
+	ADD $16, R5
+l10:
+	CMP R7, R5
+	BLT l9
 	RET
 
 // func geluNEON(dst, x []float32)
@@ -7127,244 +4643,140 @@ TEXT ·geluNEON(SB), NOSPLIT, $0-48
 	LSL $2, R2
 	MOVD R3, R4
 	MOVD $0, R5
-	B l8
-l7:
-	ADD R5<<0, R1, R6
-	FMOVQ (R6), F0
-	MOVD $constants<>+0(SB), R6
-	VLD1R (R6), [V1.S4]
-	VAND V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+136(SB), R6
-	VLD1R (R6), [V1.S4]
-	FMUL_4S(1, 2, 3)
-	MOVD $constants<>+56(SB), R6
-	VLD1R (R6), [V1.S4]
-	VEOR V1.B16, V3.B16, V2.B16
-	FMUL_4S(2, 3, 1)
-	MOVD $constants<>+4(SB), R6
-	VLD1R (R6), [V2.S4]
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V4.S4]
-	FMAX_4S(1, 4, 5)
-	FMIN_4S(5, 2, 4)
-	MOVD $constants<>+12(SB), R6
-	VLD1R (R6), [V2.S4]
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V5.S4]
-	VMOV V5.B16, V6.B16
-	VFMLA V2.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R6
-	VLD1R (R6), [V2.S4]
-	FSUB_4S(2, 6, 5)
-	MOVD $constants<>+20(SB), R6
-	VLD1R (R6), [V2.S4]
-	VFMLA V2.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R6
-	VLD1R (R6), [V2.S4]
-	VFMLA V2.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R6
-	VLD1R (R6), [V2.S4]
-	MOVD $constants<>+32(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+36(SB), R6
-	VLD1R (R6), [V2.S4]
-	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+40(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+44(SB), R6
-	VLD1R (R6), [V2.S4]
-	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V2.S4]
-	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+52(SB), R6
-	VLD1R (R6), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
-	VSHL $23, V6.S4, V2.S4
-	FMUL_4S(2, 5, 4)
-	MOVD $constants<>+8(SB), R6
-	VLD1R (R6), [V2.S4]
-	VEOR V5.B16, V5.B16, V5.B16
-	FCMGT_4S(1, 2, 6)
-	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+84(SB), R6
-	VLD1R (R6), [V2.S4]
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V4.S4]
-	VFMLA V3.S4, V2.S4, V4.S4
-	FDIV_4S(4, 1, 2)
-	MOVD $constants<>+88(SB), R6
-	VLD1R (R6), [V1.S4]
-	MOVD $constants<>+92(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+96(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+100(SB), R6
-	VLD1R (R6), [V3.S4]
-	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+104(SB), R6
-	VLD1R (R6), [V1.S4]
-	VFMLA V2.S4, V3.S4, V1.S4
-	FMUL_4S(2, 1, 3)
-	FMUL_4S(6, 3, 1)
-	MOVD $constants<>+132(SB), R6
-	VLD1R (R6), [V2.S4]
-	FMUL_4S(2, 1, 3)
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $constants<>+48(SB), R6
-	VLD1R (R6), [V2.S4]
-	FSUB_4S(3, 2, 4)
-	FCMGT_4S(0, 1, 2)
-	VBSL V4.B16, V3.B16, V2.B16
-	FMUL_4S(2, 0, 1)
-	ADD R5<<0, R0, R6
-	FMOVQ F1, (R6)
-	ADD $16, R5
-l8:
+	MOVD $0, R6
+	MOVD R2, R7
+	ADD R3, R7
+	B l10
+l9:
 	CMP R2, R5
-	BLT l7
-	CBZ R3, l90
-	ADD R5<<0, R1, R2
+	BLT l11
+	MOVD $1, R6
+l11:
+	CBZ R6, l14
+	ADD R5<<0, R1, R3
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R2), R1
-	TBZ $2, R4, l94
-	FMOVQ (R1), F0
-l94:
-	TBZ $1, R4, l95
-	FMOVD.P 8(R1), F0
-	TBZ $0, R4, l96
-	VLD1 (R1), V0.S[2]
-	B l96
-l95:
-	TBZ $0, R4, l96
-	FMOVS (R1), F0
-l96:
-	MOVD $constants<>+0(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $(R3), R8
+	LOAD_FIRST(R8, R4, F0, V0)
+	B l13
+l14:
+	ADD R5<<0, R1, R3
+	FMOVQ (R3), F0
+l13:
+	MOVD $constants<>+0(SB), R3
+	VLD1R (R3), [V1.S4]
 	VAND V1.B16, V0.B16, V2.B16
-	MOVD $constants<>+136(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+140(SB), R3
+	VLD1R (R3), [V1.S4]
 	FMUL_4S(1, 2, 3)
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+60(SB), R3
+	VLD1R (R3), [V1.S4]
 	VEOR V1.B16, V3.B16, V2.B16
 	FMUL_4S(2, 3, 1)
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+8(SB), R3
+	VLD1R (R3), [V2.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V4.S4]
 	FMAX_4S(1, 4, 5)
 	FMIN_4S(5, 2, 4)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+16(SB), R3
+	VLD1R (R3), [V2.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V5.S4]
 	VMOV V5.B16, V6.B16
 	VFMLA V2.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+20(SB), R3
+	VLD1R (R3), [V2.S4]
 	FSUB_4S(2, 6, 5)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+24(SB), R3
+	VLD1R (R3), [V2.S4]
 	VFMLA V2.S4, V5.S4, V4.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+28(SB), R3
+	VLD1R (R3), [V2.S4]
 	VFMLA V2.S4, V5.S4, V4.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+32(SB), R3
+	VLD1R (R3), [V2.S4]
+	MOVD $constants<>+36(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+40(SB), R3
+	VLD1R (R3), [V2.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+44(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+48(SB), R3
+	VLD1R (R3), [V2.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V2.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V5.S4]
+	MOVD $constants<>+56(SB), R3
+	VLD1R (R3), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
 	VSHL $23, V6.S4, V2.S4
 	FMUL_4S(2, 5, 4)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+12(SB), R3
+	VLD1R (R3), [V2.S4]
 	VEOR V5.B16, V5.B16, V5.B16
 	FCMGT_4S(1, 2, 6)
 	VBSL V4.B16, V5.B16, V6.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+84(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V4.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+88(SB), R3
+	VLD1R (R3), [V2.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V4.S4]
 	VFMLA V3.S4, V2.S4, V4.S4
 	FDIV_4S(4, 1, 2)
-	MOVD $constants<>+88(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $constants<>+92(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+92(SB), R3
+	VLD1R (R3), [V1.S4]
+	MOVD $constants<>+96(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+96(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+100(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
-	MOVD $constants<>+100(SB), R1
-	VLD1R (R1), [V3.S4]
+	MOVD $constants<>+104(SB), R3
+	VLD1R (R3), [V3.S4]
 	VFMLA V2.S4, V1.S4, V3.S4
-	MOVD $constants<>+104(SB), R1
-	VLD1R (R1), [V1.S4]
+	MOVD $constants<>+108(SB), R3
+	VLD1R (R3), [V1.S4]
 	VFMLA V2.S4, V3.S4, V1.S4
 	FMUL_4S(2, 1, 3)
 	FMUL_4S(6, 3, 1)
-	MOVD $constants<>+132(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+136(SB), R3
+	VLD1R (R3), [V2.S4]
 	FMUL_4S(2, 1, 3)
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V2.S4]
+	MOVD $constants<>+52(SB), R3
+	VLD1R (R3), [V2.S4]
 	FSUB_4S(3, 2, 4)
 	FCMGT_4S(0, 1, 2)
 	VBSL V4.B16, V3.B16, V2.B16
 	FMUL_4S(2, 0, 1)
-	ADD R5<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R4, l177
-	FMOVQ F1, (R0)
-l177:
-	TBZ $1, R4, l178
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R4, l179
-	VST1 V1.S[2], (R0)
-	B l179
-l178:
-	TBZ $0, R4, l179
-	FMOVS F1, (R0)
-l179:
-l90:
+	CBZ R6, l97
+	ADD R5<<0, R0, R3
+	MOVD $(R3), R8
+	STORE_FIRST(R8, R4, F1, V1)
+	B l96
+l97:
+	ADD R5<<0, R0, R3
+	FMOVQ F1, (R3)
+l96:
+	ADD $16, R5
+l10:
+	CMP R7, R5
+	BLT l9
 	RET
 
-// func geluGradNEON(dst, x, y []float32)
+// func geluGradNEON(dst, dy, x []float32)
 TEXT ·geluGradNEON(SB), NOSPLIT, $0-72
 	MOVD dst_base+0(FP), R0
-	MOVD x_base+24(FP), R1
-	MOVD y_base+48(FP), R2
+	MOVD dy_base+24(FP), R1
+	MOVD x_base+48(FP), R2
 	MOVD dst_len+8(FP), R3
 	MOVD R3, R4
 	AND $3, R4
@@ -7372,264 +4784,148 @@ TEXT ·geluGradNEON(SB), NOSPLIT, $0-72
 	LSL $2, R3
 	MOVD R4, R5
 	MOVD $0, R6
-	B l9
-l8:
-	ADD R6<<0, R1, R7
-	FMOVQ (R7), F0
-	ADD R6<<0, R2, R7
-	FMOVQ (R7), F1
-	MOVD $constants<>+0(SB), R7
-	VLD1R (R7), [V2.S4]
-	VAND V2.B16, V1.B16, V3.B16
-	MOVD $constants<>+136(SB), R7
-	VLD1R (R7), [V2.S4]
-	FMUL_4S(2, 3, 4)
-	MOVD $constants<>+56(SB), R7
-	VLD1R (R7), [V2.S4]
-	VEOR V2.B16, V4.B16, V3.B16
-	FMUL_4S(3, 4, 2)
-	MOVD $constants<>+4(SB), R7
-	VLD1R (R7), [V3.S4]
-	MOVD $constants<>+8(SB), R7
-	VLD1R (R7), [V5.S4]
-	FMAX_4S(2, 5, 6)
-	FMIN_4S(6, 3, 5)
-	MOVD $constants<>+12(SB), R7
-	VLD1R (R7), [V3.S4]
-	MOVD $constants<>+16(SB), R7
-	VLD1R (R7), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V3.S4, V5.S4, V7.S4
-	MOVD $constants<>+16(SB), R7
-	VLD1R (R7), [V3.S4]
-	FSUB_4S(3, 7, 6)
-	MOVD $constants<>+20(SB), R7
-	VLD1R (R7), [V3.S4]
-	VFMLA V3.S4, V6.S4, V5.S4
-	MOVD $constants<>+24(SB), R7
-	VLD1R (R7), [V3.S4]
-	VFMLA V3.S4, V6.S4, V5.S4
-	MOVD $constants<>+28(SB), R7
-	VLD1R (R7), [V3.S4]
-	MOVD $constants<>+32(SB), R7
-	VLD1R (R7), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+36(SB), R7
-	VLD1R (R7), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+40(SB), R7
-	VLD1R (R7), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+44(SB), R7
-	VLD1R (R7), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+48(SB), R7
-	VLD1R (R7), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+52(SB), R7
-	VLD1R (R7), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+52(SB), R7
-	VLD1R (R7), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	VSHL $23, V7.S4, V3.S4
-	FMUL_4S(3, 6, 5)
-	MOVD $constants<>+8(SB), R7
-	VLD1R (R7), [V3.S4]
-	VEOR V6.B16, V6.B16, V6.B16
-	FCMGT_4S(2, 3, 7)
-	VBSL V5.B16, V6.B16, V7.B16
-	MOVD $constants<>+48(SB), R7
-	VLD1R (R7), [V2.S4]
-	MOVD $constants<>+84(SB), R7
-	VLD1R (R7), [V3.S4]
-	MOVD $constants<>+48(SB), R7
-	VLD1R (R7), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	FDIV_4S(5, 2, 3)
-	MOVD $constants<>+88(SB), R7
-	VLD1R (R7), [V2.S4]
-	MOVD $constants<>+92(SB), R7
-	VLD1R (R7), [V4.S4]
-	VFMLA V3.S4, V2.S4, V4.S4
-	MOVD $constants<>+96(SB), R7
-	VLD1R (R7), [V2.S4]
-	VFMLA V3.S4, V4.S4, V2.S4
-	MOVD $constants<>+100(SB), R7
-	VLD1R (R7), [V4.S4]
-	VFMLA V3.S4, V2.S4, V4.S4
-	MOVD $constants<>+104(SB), R7
-	VLD1R (R7), [V2.S4]
-	VFMLA V3.S4, V4.S4, V2.S4
-	FMUL_4S(3, 2, 4)
-	FMUL_4S(7, 4, 2)
-	MOVD $constants<>+132(SB), R7
-	VLD1R (R7), [V3.S4]
-	FMUL_4S(3, 2, 4)
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $constants<>+48(SB), R7
-	VLD1R (R7), [V3.S4]
-	FSUB_4S(4, 3, 5)
-	FCMGT_4S(1, 2, 3)
-	VBSL V5.B16, V4.B16, V3.B16
-	MOVD $constants<>+140(SB), R7
-	VLD1R (R7), [V2.S4]
-	FMUL_4S(2, 1, 4)
-	VMOV V3.B16, V1.B16
-	VFMLA V7.S4, V4.S4, V1.S4
-	FMUL_4S(1, 0, 2)
-	ADD R6<<0, R0, R7
-	FMOVQ F2, (R7)
-	ADD $16, R6
-l9:
+	MOVD $0, R7
+	MOVD R3, R8
+	ADD R4, R8
+	B l11
+l10:
 	CMP R3, R6
-	BLT l8
-	CBZ R4, l97
-	ADD R6<<0, R1, R3
+	BLT l12
+	MOVD $1, R7
+l12:
+	CBZ R7, l15
+	ADD R6<<0, R2, R4
 	VEOR V0.B16, V0.B16, V0.B16
-	MOVD $(R3), R1
-	TBZ $2, R5, l101
-	FMOVQ (R1), F0
-l101:
-	TBZ $1, R5, l102
-	FMOVD.P 8(R1), F0
-	TBZ $0, R5, l103
-	VLD1 (R1), V0.S[2]
-	B l103
-l102:
-	TBZ $0, R5, l103
-	FMOVS (R1), F0
-l103:
-	ADD R6<<0, R2, R1
+	MOVD $(R4), R9
+	LOAD_FIRST(R9, R5, F0, V0)
+	B l14
+l15:
+	ADD R6<<0, R2, R4
+	FMOVQ (R4), F0
+l14:
+	MOVD $constants<>+0(SB), R4
+	VLD1R (R4), [V1.S4]
+	VAND V1.B16, V0.B16, V2.B16
+	MOVD $constants<>+140(SB), R4
+	VLD1R (R4), [V1.S4]
+	FMUL_4S(1, 2, 3)
+	MOVD $constants<>+60(SB), R4
+	VLD1R (R4), [V1.S4]
+	VEOR V1.B16, V3.B16, V2.B16
+	FMUL_4S(2, 3, 1)
+	MOVD $constants<>+8(SB), R4
+	VLD1R (R4), [V2.S4]
+	MOVD $constants<>+12(SB), R4
+	VLD1R (R4), [V4.S4]
+	FMAX_4S(1, 4, 5)
+	FMIN_4S(5, 2, 4)
+	MOVD $constants<>+16(SB), R4
+	VLD1R (R4), [V2.S4]
+	MOVD $constants<>+20(SB), R4
+	VLD1R (R4), [V5.S4]
+	VMOV V5.B16, V6.B16
+	VFMLA V2.S4, V4.S4, V6.S4
+	MOVD $constants<>+20(SB), R4
+	VLD1R (R4), [V2.S4]
+	FSUB_4S(2, 6, 5)
+	MOVD $constants<>+24(SB), R4
+	VLD1R (R4), [V2.S4]
+	VFMLA V2.S4, V5.S4, V4.S4
+	MOVD $constants<>+28(SB), R4
+	VLD1R (R4), [V2.S4]
+	VFMLA V2.S4, V5.S4, V4.S4
+	MOVD $constants<>+32(SB), R4
+	VLD1R (R4), [V2.S4]
+	MOVD $constants<>+36(SB), R4
+	VLD1R (R4), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
+	MOVD $constants<>+40(SB), R4
+	VLD1R (R4), [V2.S4]
+	VFMLA V4.S4, V5.S4, V2.S4
+	MOVD $constants<>+44(SB), R4
+	VLD1R (R4), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
+	MOVD $constants<>+48(SB), R4
+	VLD1R (R4), [V2.S4]
+	VFMLA V4.S4, V5.S4, V2.S4
+	MOVD $constants<>+52(SB), R4
+	VLD1R (R4), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
+	MOVD $constants<>+56(SB), R4
+	VLD1R (R4), [V2.S4]
+	VFMLA V4.S4, V5.S4, V2.S4
+	MOVD $constants<>+56(SB), R4
+	VLD1R (R4), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
+	VSHL $23, V6.S4, V2.S4
+	FMUL_4S(2, 5, 4)
+	MOVD $constants<>+12(SB), R4
+	VLD1R (R4), [V2.S4]
+	VEOR V5.B16, V5.B16, V5.B16
+	FCMGT_4S(1, 2, 6)
+	VBSL V4.B16, V5.B16, V6.B16
+	MOVD $constants<>+52(SB), R4
+	VLD1R (R4), [V1.S4]
+	MOVD $constants<>+88(SB), R4
+	VLD1R (R4), [V2.S4]
+	MOVD $constants<>+52(SB), R4
+	VLD1R (R4), [V4.S4]
+	VFMLA V3.S4, V2.S4, V4.S4
+	FDIV_4S(4, 1, 2)
+	MOVD $constants<>+92(SB), R4
+	VLD1R (R4), [V1.S4]
+	MOVD $constants<>+96(SB), R4
+	VLD1R (R4), [V3.S4]
+	VFMLA V2.S4, V1.S4, V3.S4
+	MOVD $constants<>+100(SB), R4
+	VLD1R (R4), [V1.S4]
+	VFMLA V2.S4, V3.S4, V1.S4
+	MOVD $constants<>+104(SB), R4
+	VLD1R (R4), [V3.S4]
+	VFMLA V2.S4, V1.S4, V3.S4
+	MOVD $constants<>+108(SB), R4
+	VLD1R (R4), [V1.S4]
+	VFMLA V2.S4, V3.S4, V1.S4
+	FMUL_4S(2, 1, 3)
+	FMUL_4S(6, 3, 1)
+	MOVD $constants<>+136(SB), R4
+	VLD1R (R4), [V2.S4]
+	FMUL_4S(2, 1, 3)
 	VEOR V1.B16, V1.B16, V1.B16
-	MOVD $(R1), R2
-	TBZ $2, R5, l107
-	FMOVQ (R2), F1
-l107:
-	TBZ $1, R5, l108
-	FMOVD.P 8(R2), F1
-	TBZ $0, R5, l109
-	VLD1 (R2), V1.S[2]
-	B l109
-l108:
-	TBZ $0, R5, l109
-	FMOVS (R2), F1
-l109:
-	MOVD $constants<>+0(SB), R1
-	VLD1R (R1), [V2.S4]
-	VAND V2.B16, V1.B16, V3.B16
-	MOVD $constants<>+136(SB), R1
-	VLD1R (R1), [V2.S4]
-	FMUL_4S(2, 3, 4)
-	MOVD $constants<>+56(SB), R1
-	VLD1R (R1), [V2.S4]
-	VEOR V2.B16, V4.B16, V3.B16
-	FMUL_4S(3, 4, 2)
-	MOVD $constants<>+4(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V5.S4]
-	FMAX_4S(2, 5, 6)
-	FMIN_4S(6, 3, 5)
-	MOVD $constants<>+12(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V3.S4, V5.S4, V7.S4
-	MOVD $constants<>+16(SB), R1
-	VLD1R (R1), [V3.S4]
-	FSUB_4S(3, 7, 6)
-	MOVD $constants<>+20(SB), R1
-	VLD1R (R1), [V3.S4]
-	VFMLA V3.S4, V6.S4, V5.S4
-	MOVD $constants<>+24(SB), R1
-	VLD1R (R1), [V3.S4]
-	VFMLA V3.S4, V6.S4, V5.S4
-	MOVD $constants<>+28(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+32(SB), R1
-	VLD1R (R1), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+36(SB), R1
-	VLD1R (R1), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+40(SB), R1
-	VLD1R (R1), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+44(SB), R1
-	VLD1R (R1), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V3.S4]
-	VFMLA V5.S4, V6.S4, V3.S4
-	MOVD $constants<>+52(SB), R1
-	VLD1R (R1), [V6.S4]
-	VFMLA V5.S4, V3.S4, V6.S4
-	VSHL $23, V7.S4, V3.S4
-	FMUL_4S(3, 6, 5)
-	MOVD $constants<>+8(SB), R1
-	VLD1R (R1), [V3.S4]
-	VEOR V6.B16, V6.B16, V6.B16
-	FCMGT_4S(2, 3, 7)
-	VBSL V5.B16, V6.B16, V7.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+84(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V5.S4]
-	VFMLA V4.S4, V3.S4, V5.S4
-	FDIV_4S(5, 2, 3)
-	MOVD $constants<>+88(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $constants<>+92(SB), R1
-	VLD1R (R1), [V4.S4]
-	VFMLA V3.S4, V2.S4, V4.S4
-	MOVD $constants<>+96(SB), R1
-	VLD1R (R1), [V2.S4]
-	VFMLA V3.S4, V4.S4, V2.S4
-	MOVD $constants<>+100(SB), R1
-	VLD1R (R1), [V4.S4]
-	VFMLA V3.S4, V2.S4, V4.S4
-	MOVD $constants<>+104(SB), R1
-	VLD1R (R1), [V2.S4]
-	VFMLA V3.S4, V4.S4, V2.S4
-	FMUL_4S(3, 2, 4)
-	FMUL_4S(7, 4, 2)
-	MOVD $constants<>+132(SB), R1
-	VLD1R (R1), [V3.S4]
-	FMUL_4S(3, 2, 4)
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD $constants<>+48(SB), R1
-	VLD1R (R1), [V3.S4]
-	FSUB_4S(4, 3, 5)
-	FCMGT_4S(1, 2, 3)
-	VBSL V5.B16, V4.B16, V3.B16
-	MOVD $constants<>+140(SB), R1
-	VLD1R (R1), [V2.S4]
-	FMUL_4S(2, 1, 4)
-	VMOV V3.B16, V1.B16
-	VFMLA V7.S4, V4.S4, V1.S4
+	MOVD $constants<>+52(SB), R4
+	VLD1R (R4), [V2.S4]
+	FSUB_4S(3, 2, 4)
+	FCMGT_4S(0, 1, 2)
+	VBSL V4.B16, V3.B16, V2.B16
+	MOVD $constants<>+144(SB), R4
+	VLD1R (R4), [V1.S4]
+	FMUL_4S(1, 0, 3)
+	VMOV V2.B16, V0.B16
+	VFMLA V6.S4, V3.S4, V0.S4
+	CBZ R7, l102
+	ADD R6<<0, R1, R4
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD $(R4), R9
+	LOAD_FIRST(R9, R5, F1, V1)
+	B l101
+l102:
+	ADD R6<<0, R1, R4
+	FMOVQ (R4), F1
+l101:
 	FMUL_4S(1, 0, 2)
-	ADD R6<<0, R0, R1
-	MOVD $(R1), R0
-	TBZ $2, R5, l194
-	FMOVQ F2, (R0)
-l194:
-	TBZ $1, R5, l195
-	FMOVD.P F2, 8(R0)
-	TBZ $0, R5, l196
-	VST1 V2.S[2], (R0)
-	B l196
-l195:
-	TBZ $0, R5, l196
-	FMOVS F2, (R0)
-l196:
-l97:
+	CBZ R7, l108
+	ADD R6<<0, R0, R4
+	MOVD $(R4), R9
+	STORE_FIRST(R9, R5, F2, V2)
+	B l107
+l108:
+	ADD R6<<0, R0, R4
+	FMOVQ F2, (R4)
+l107:
+	ADD $16, R6
+l11:
+	CMP R8, R6
+	BLT l10
 	RET
 
 // func sgdNEON(dst, w, g []float32, step, decay float32)
@@ -7668,51 +4964,18 @@ l11:
 	ADD R6<<0, R1, R3
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R3), R1
-	TBZ $2, R5, l23
-	FMOVQ (R1), F2
-l23:
-	TBZ $1, R5, l24
-	FMOVD.P 8(R1), F2
-	TBZ $0, R5, l25
-	VLD1 (R1), V2.S[2]
-	B l25
-l24:
-	TBZ $0, R5, l25
-	FMOVS (R1), F2
-l25:
+	LOAD_FIRST(R1, R5, F2, V2)
 	ADD R6<<0, R2, R1
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R1), R2
-	TBZ $2, R5, l29
-	FMOVQ (R2), F3
-l29:
-	TBZ $1, R5, l30
-	FMOVD.P 8(R2), F3
-	TBZ $0, R5, l31
-	VLD1 (R2), V3.S[2]
-	B l31
-l30:
-	TBZ $0, R5, l31
-	FMOVS (R2), F3
-l31:
+	LOAD_FIRST(R2, R5, F3, V3)
 	VMOV V3.B16, V4.B16
 	VFMLA V1.S4, V2.S4, V4.S4
 	VMOV V2.B16, V1.B16
 	VFMLA V0.S4, V4.S4, V1.S4
 	ADD R6<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R5, l36
-	FMOVQ F1, (R0)
-l36:
-	TBZ $1, R5, l37
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R5, l38
-	VST1 V1.S[2], (R0)
-	B l38
-l37:
-	TBZ $0, R5, l38
-	FMOVS F1, (R0)
-l38:
+	STORE_FIRST(R0, R5, F1, V1)
 l19:
 	RET
 
@@ -7752,7 +5015,7 @@ l13:
 	MOVD $constants<>+0(SB), R8
 	VLD1R (R8), [V5.S4]
 	VAND V5.B16, V7.B16, V8.B16
-	MOVD $constants<>+144(SB), R8
+	MOVD $constants<>+148(SB), R8
 	VLD1R (R8), [V5.S4]
 	VEOR V9.B16, V9.B16, V9.B16
 	FCMGT_4S(8, 5, 10)
@@ -7773,92 +5036,37 @@ l14:
 	ADD R7<<0, R1, R4
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R4), R1
-	TBZ $2, R6, l39
-	FMOVQ (R1), F4
-l39:
-	TBZ $1, R6, l40
-	FMOVD.P 8(R1), F4
-	TBZ $0, R6, l41
-	VLD1 (R1), V4.S[2]
-	B l41
-l40:
-	TBZ $0, R6, l41
-	FMOVS (R1), F4
-l41:
+	LOAD_FIRST(R1, R6, F4, V4)
 	ADD R7<<0, R2, R1
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R1), R2
-	TBZ $2, R6, l45
-	FMOVQ (R2), F5
-l45:
-	TBZ $1, R6, l46
-	FMOVD.P 8(R2), F5
-	TBZ $0, R6, l47
-	VLD1 (R2), V5.S[2]
-	B l47
-l46:
-	TBZ $0, R6, l47
-	FMOVS (R2), F5
-l47:
+	LOAD_FIRST(R2, R6, F5, V5)
 	VMOV V5.B16, V6.B16
 	VFMLA V3.S4, V4.S4, V6.S4
 	ADD R7<<0, R3, R1
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R1), R2
-	TBZ $2, R6, l52
-	FMOVQ (R2), F3
-l52:
-	TBZ $1, R6, l53
-	FMOVD.P 8(R2), F3
-	TBZ $0, R6, l54
-	VLD1 (R2), V3.S[2]
-	B l54
-l53:
-	TBZ $0, R6, l54
-	FMOVS (R2), F3
-l54:
+	LOAD_FIRST(R2, R6, F3, V3)
 	VMOV V6.B16, V5.B16
 	VFMLA V2.S4, V3.S4, V5.S4
 	MOVD $constants<>+0(SB), R1
 	VLD1R (R1), [V2.S4]
 	VAND V2.B16, V5.B16, V3.B16
-	MOVD $constants<>+144(SB), R1
+	MOVD $constants<>+148(SB), R1
 	VLD1R (R1), [V2.S4]
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGT_4S(3, 2, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	ADD R7<<0, R3, R1
 	MOVD $(R1), R2
-	TBZ $2, R6, l65
-	FMOVQ F8, (R2)
-l65:
-	TBZ $1, R6, l66
-	FMOVD.P F8, 8(R2)
-	TBZ $0, R6, l67
-	VST1 V8.S[2], (R2)
-	B l67
-l66:
-	TBZ $0, R6, l67
-	FMOVS F8, (R2)
-l67:
+	STORE_FIRST(R2, R6, F8, V8)
 	FMUL_4S(0, 6, 2)
 	VMOV V2.B16, V0.B16
 	VFMLA V1.S4, V8.S4, V0.S4
 	FADD_4S(0, 4, 1)
 	ADD R7<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R6, l73
-	FMOVQ F1, (R0)
-l73:
-	TBZ $1, R6, l74
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R6, l75
-	VST1 V1.S[2], (R0)
-	B l75
-l74:
-	TBZ $0, R6, l75
-	FMOVS F1, (R0)
-l75:
+	STORE_FIRST(R0, R6, F1, V1)
 l35:
 	RET
 
@@ -7906,7 +5114,7 @@ l17:
 	MOVD $constants<>+0(SB), R9
 	VLD1R (R9), [V8.S4]
 	VAND V8.B16, V11.B16, V10.B16
-	MOVD $constants<>+144(SB), R9
+	MOVD $constants<>+148(SB), R9
 	VLD1R (R9), [V8.S4]
 	VEOR V12.B16, V12.B16, V12.B16
 	FCMGT_4S(10, 8, 13)
@@ -7922,7 +5130,7 @@ l17:
 	MOVD $constants<>+0(SB), R9
 	VLD1R (R9), [V9.S4]
 	VAND V9.B16, V8.B16, V10.B16
-	MOVD $constants<>+144(SB), R9
+	MOVD $constants<>+148(SB), R9
 	VLD1R (R9), [V9.S4]
 	VEOR V11.B16, V11.B16, V11.B16
 	FCMGT_4S(10, 9, 12)
@@ -7946,116 +5154,50 @@ l18:
 	ADD R8<<0, R1, R5
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R5), R1
-	TBZ $2, R7, l59
-	FMOVQ (R1), F7
-l59:
-	TBZ $1, R7, l60
-	FMOVD.P 8(R1), F7
-	TBZ $0, R7, l61
-	VLD1 (R1), V7.S[2]
-	B l61
-l60:
-	TBZ $0, R7, l61
-	FMOVS (R1), F7
-l61:
+	LOAD_FIRST(R1, R7, F7, V7)
 	ADD R8<<0, R2, R1
 	VEOR V8.B16, V8.B16, V8.B16
 	MOVD $(R1), R2
-	TBZ $2, R7, l65
-	FMOVQ (R2), F8
-l65:
-	TBZ $1, R7, l66
-	FMOVD.P 8(R2), F8
-	TBZ $0, R7, l67
-	VLD1 (R2), V8.S[2]
-	B l67
-l66:
-	TBZ $0, R7, l67
-	FMOVS (R2), F8
-l67:
+	LOAD_FIRST(R2, R7, F8, V8)
 	VMOV V8.B16, V9.B16
 	VFMLA V2.S4, V7.S4, V9.S4
 	ADD R8<<0, R3, R1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R1), R2
-	TBZ $2, R7, l72
-	FMOVQ (R2), F2
-l72:
-	TBZ $1, R7, l73
-	FMOVD.P 8(R2), F2
-	TBZ $0, R7, l74
-	VLD1 (R2), V2.S[2]
-	B l74
-l73:
-	TBZ $0, R7, l74
-	FMOVS (R2), F2
-l74:
+	LOAD_FIRST(R2, R7, F2, V2)
 	FSUB_4S(2, 9, 8)
 	VMOV V2.B16, V10.B16
 	VFMLA V3.S4, V8.S4, V10.S4
 	MOVD $constants<>+0(SB), R1
 	VLD1R (R1), [V2.S4]
 	VAND V2.B16, V10.B16, V3.B16
-	MOVD $constants<>+144(SB), R1
+	MOVD $constants<>+148(SB), R1
 	VLD1R (R1), [V2.S4]
 	VEOR V8.B16, V8.B16, V8.B16
 	FCMGT_4S(3, 2, 11)
 	VBSL V10.B16, V8.B16, V11.B16
 	ADD R8<<0, R3, R1
 	MOVD $(R1), R2
-	TBZ $2, R7, l86
-	FMOVQ F11, (R2)
-l86:
-	TBZ $1, R7, l87
-	FMOVD.P F11, 8(R2)
-	TBZ $0, R7, l88
-	VST1 V11.S[2], (R2)
-	B l88
-l87:
-	TBZ $0, R7, l88
-	FMOVS F11, (R2)
-l88:
+	STORE_FIRST(R2, R7, F11, V11)
 	FMUL_4S(9, 9, 2)
 	ADD R8<<0, R4, R1
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R1), R2
-	TBZ $2, R7, l93
-	FMOVQ (R2), F3
-l93:
-	TBZ $1, R7, l94
-	FMOVD.P 8(R2), F3
-	TBZ $0, R7, l95
-	VLD1 (R2), V3.S[2]
-	B l95
-l94:
-	TBZ $0, R7, l95
-	FMOVS (R2), F3
-l95:
+	LOAD_FIRST(R2, R7, F3, V3)
 	FSUB_4S(3, 2, 8)
 	VMOV V3.B16, V2.B16
 	VFMLA V4.S4, V8.S4, V2.S4
 	MOVD $constants<>+0(SB), R1
 	VLD1R (R1), [V3.S4]
 	VAND V3.B16, V2.B16, V4.B16
-	MOVD $constants<>+144(SB), R1
+	MOVD $constants<>+148(SB), R1
 	VLD1R (R1), [V3.S4]
 	VEOR V8.B16, V8.B16, V8.B16
 	FCMGT_4S(4, 3, 9)
 	VBSL V2.B16, V8.B16, V9.B16
 	ADD R8<<0, R4, R1
 	MOVD $(R1), R2
-	TBZ $2, R7, l107
-	FMOVQ F9, (R2)
-l107:
-	TBZ $1, R7, l108
-	FMOVD.P F9, 8(R2)
-	TBZ $0, R7, l109
-	VST1 V9.S[2], (R2)
-	B l109
-l108:
-	TBZ $0, R7, l109
-	FMOVS F9, (R2)
-l109:
+	STORE_FIRST(R2, R7, F9, V9)
 	FSQRT_4S(9, 2)
 	VMOV V6.B16, V3.B16
 	VFMLA V5.S4, V2.S4, V3.S4
@@ -8065,18 +5207,7 @@ l109:
 	VFMLA V0.S4, V2.S4, V1.S4
 	ADD R8<<0, R0, R1
 	MOVD $(R1), R0
-	TBZ $2, R7, l117
-	FMOVQ F1, (R0)
-l117:
-	TBZ $1, R7, l118
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R7, l119
-	VST1 V1.S[2], (R0)
-	B l119
-l118:
-	TBZ $0, R7, l119
-	FMOVS F1, (R0)
-l119:
+	STORE_FIRST(R0, R7, F1, V1)
 l55:
 	RET
 
@@ -8192,9 +5323,9 @@ l6:
 	VEOR V1.B16, V1.B16, V1.B16
 	FCMEQ_4S(2, 2, 3)
 	VBSL V1.B16, V2.B16, V3.B16
-	MOVD $constants<>+148(SB), R4
-	VLD1R (R4), [V1.S4]
 	MOVD $constants<>+152(SB), R4
+	VLD1R (R4), [V1.S4]
+	MOVD $constants<>+156(SB), R4
 	VLD1R (R4), [V2.S4]
 	FMAX_4S(3, 2, 4)
 	FMIN_4S(4, 1, 2)
@@ -8278,14 +5409,14 @@ TEXT ·toBFloat16NEON(SB), NOSPLIT, $0-48
 l5:
 	FMOVQ (R1), F0
 	VUSHR $16, V0.S4, V1.S4
-	MOVD $constants<>+156(SB), R4
+	MOVD $constants<>+160(SB), R4
 	VLD1R (R4), [V2.S4]
 	VAND V2.B16, V1.B16, V3.B16
-	MOVD $constants<>+160(SB), R4
+	MOVD $constants<>+164(SB), R4
 	VLD1R (R4), [V1.S4]
 	VADD V1.S4, V0.S4, V2.S4
 	VADD V3.S4, V2.S4, V1.S4
-	MOVD $constants<>+164(SB), R4
+	MOVD $constants<>+168(SB), R4
 	VLD1R (R4), [V2.S4]
 	VORR V2.B16, V0.B16, V3.B16
 	FCMEQ_4S(0, 0, 2)
@@ -8299,6 +5430,120 @@ l5:
 l6:
 	CMP R3, R2
 	BLT l5
+	RET
+
+// func equalNEON(dst []bool, x, y []float32)
+TEXT ·equalNEON(SB), NOSPLIT, $0-72
+	MOVD y_base+48(FP), R0
+	MOVD $constants<>+160(SB), R1
+	VLD1R (R1), [V0.S4]
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD $0, R3
+	MOVD dst_len+8(FP), R4
+	B l10
+l9:
+	FMOVQ (R2), F2
+	FMOVQ (R0), F3
+	FCMEQ_4S(3, 2, 4)
+	VBSL V1.B16, V0.B16, V4.B16
+	XTN_4H(4, 2)
+	XTN_8B(2, 2)
+	FMOVS F2, (R1)
+	ADD $16, R0
+	ADD $4, R1
+	ADD $16, R2
+	ADD $4, R3
+l10:
+	CMP R4, R3
+	BLT l9
+	RET
+
+// func lessNEON(dst []bool, x, y []float32)
+TEXT ·lessNEON(SB), NOSPLIT, $0-72
+	MOVD y_base+48(FP), R0
+	MOVD $constants<>+160(SB), R1
+	VLD1R (R1), [V0.S4]
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD $0, R3
+	MOVD dst_len+8(FP), R4
+	B l10
+l9:
+	FMOVQ (R2), F2
+	FMOVQ (R0), F3
+	FCMGT_4S(2, 3, 4)
+	VBSL V1.B16, V0.B16, V4.B16
+	XTN_4H(4, 2)
+	XTN_8B(2, 2)
+	FMOVS F2, (R1)
+	ADD $16, R0
+	ADD $4, R1
+	ADD $16, R2
+	ADD $4, R3
+l10:
+	CMP R4, R3
+	BLT l9
+	RET
+
+// func atMostNEON(dst []bool, x, y []float32)
+TEXT ·atMostNEON(SB), NOSPLIT, $0-72
+	MOVD y_base+48(FP), R0
+	MOVD $constants<>+160(SB), R1
+	VLD1R (R1), [V0.S4]
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD $0, R3
+	MOVD dst_len+8(FP), R4
+	B l10
+l9:
+	FMOVQ (R2), F2
+	FMOVQ (R0), F3
+	FCMGE_4S(2, 3, 4)
+	VBSL V1.B16, V0.B16, V4.B16
+	XTN_4H(4, 2)
+	XTN_8B(2, 2)
+	FMOVS F2, (R1)
+	ADD $16, R0
+	ADD $4, R1
+	ADD $16, R2
+	ADD $4, R3
+l10:
+	CMP R4, R3
+	BLT l9
+	RET
+
+// func chooseNEON(dst []float32, x []bool, yes, no []float32)
+TEXT ·chooseNEON(SB), NOSPLIT, $0-96
+	MOVD yes_base+48(FP), R0
+	MOVD no_base+72(FP), R1
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD $0, R4
+	MOVD dst_len+8(FP), R5
+	B l9
+l8:
+	FMOVS (R3), F1
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	SCVTF_4S(1, 2)
+	FMOVQ (R0), F1
+	FMOVQ (R1), F3
+	FCMGT_4S(0, 2, 4)
+	VBSL V3.B16, V1.B16, V4.B16
+	FMOVQ F4, (R2)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $4, R3
+	ADD $4, R4
+l9:
+	CMP R5, R4
+	BLT l8
 	RET
 
 // func copyRowsNEON(dst, src []float32, planes, rows, n, dstPlane, srcPlane, dstRow, srcRow int)
@@ -8338,32 +5583,10 @@ l18:
 	ADD R11<<0, R9, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R12), R13
-	TBZ $2, R2, l26
-	FMOVQ (R13), F0
-l26:
-	TBZ $1, R2, l27
-	FMOVD.P 8(R13), F0
-	TBZ $0, R2, l28
-	VLD1 (R13), V0.S[2]
-	B l28
-l27:
-	TBZ $0, R2, l28
-	FMOVS (R13), F0
-l28:
+	LOAD_FIRST(R13, R2, F0, V0)
 	ADD R11<<0, R8, R12
 	MOVD $(R12), R11
-	TBZ $2, R2, l31
-	FMOVQ F0, (R11)
-l31:
-	TBZ $1, R2, l32
-	FMOVD.P F0, 8(R11)
-	TBZ $0, R2, l33
-	VST1 V0.S[2], (R11)
-	B l33
-l32:
-	TBZ $0, R2, l33
-	FMOVS F0, (R11)
-l33:
+	STORE_FIRST(R11, R2, F0, V0)
 l22:
 	ADD R5, R8
 	ADD R6, R9
@@ -8421,48 +5644,15 @@ l18:
 	ADD R11<<0, R8, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R12), R13
-	TBZ $2, R2, l29
-	FMOVQ (R13), F0
-l29:
-	TBZ $1, R2, l30
-	FMOVD.P 8(R13), F0
-	TBZ $0, R2, l31
-	VLD1 (R13), V0.S[2]
-	B l31
-l30:
-	TBZ $0, R2, l31
-	FMOVS (R13), F0
-l31:
+	LOAD_FIRST(R13, R2, F0, V0)
 	ADD R11<<0, R9, R12
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R12), R13
-	TBZ $2, R2, l35
-	FMOVQ (R13), F1
-l35:
-	TBZ $1, R2, l36
-	FMOVD.P 8(R13), F1
-	TBZ $0, R2, l37
-	VLD1 (R13), V1.S[2]
-	B l37
-l36:
-	TBZ $0, R2, l37
-	FMOVS (R13), F1
-l37:
+	LOAD_FIRST(R13, R2, F1, V1)
 	FADD_4S(1, 0, 2)
 	ADD R11<<0, R8, R12
 	MOVD $(R12), R11
-	TBZ $2, R2, l41
-	FMOVQ F2, (R11)
-l41:
-	TBZ $1, R2, l42
-	FMOVD.P F2, 8(R11)
-	TBZ $0, R2, l43
-	VST1 V2.S[2], (R11)
-	B l43
-l42:
-	TBZ $0, R2, l43
-	FMOVS F2, (R11)
-l43:
+	STORE_FIRST(R11, R2, F2, V2)
 l25:
 	ADD R5, R8
 	ADD R6, R9
@@ -8543,49 +5733,16 @@ l26:
 	ADD R13<<1, R11, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R14), R15
-	TBZ $2, R4, l38
-	FMOVQ (R15), F0
-l38:
-	TBZ $1, R4, l39
-	FMOVD.P 8(R15), F0
-	TBZ $0, R4, l40
-	VLD1 (R15), V0.S[2]
-	B l40
-l39:
-	TBZ $0, R4, l40
-	FMOVS (R15), F0
-l40:
+	LOAD_FIRST(R15, R4, F0, V0)
 	ADD R13<<1, R11, R14
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R14), R15
-	TBZ $2, R5, l44
-	FMOVQ (R15), F1
-l44:
-	TBZ $1, R5, l45
-	FMOVD.P 8(R15), F1
-	TBZ $0, R5, l46
-	VLD1 (R15), V1.S[2]
-	B l46
-l45:
-	TBZ $0, R5, l46
-	FMOVS (R15), F1
-l46:
+	LOAD_FIRST(R15, R5, F1, V1)
 	VUZP1 V1.S4, V0.S4, V2.S4
 	VUZP2 V1.S4, V0.S4, V3.S4
 	ADD R13<<0, R10, R14
 	MOVD $(R14), R13
-	TBZ $2, R2, l51
-	FMOVQ F2, (R13)
-l51:
-	TBZ $1, R2, l52
-	FMOVD.P F2, 8(R13)
-	TBZ $0, R2, l53
-	VST1 V2.S[2], (R13)
-	B l53
-l52:
-	TBZ $0, R2, l53
-	FMOVS F2, (R13)
-l53:
+	STORE_FIRST(R13, R2, F2, V2)
 l34:
 	ADD R7, R10
 	ADD R8, R11
@@ -8673,81 +5830,26 @@ l26:
 	ADD R13<<1, R10, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R14), R15
-	TBZ $2, R4, l44
-	FMOVQ (R15), F0
-l44:
-	TBZ $1, R4, l45
-	FMOVD.P 8(R15), F0
-	TBZ $0, R4, l46
-	VLD1 (R15), V0.S[2]
-	B l46
-l45:
-	TBZ $0, R4, l46
-	FMOVS (R15), F0
-l46:
+	LOAD_FIRST(R15, R4, F0, V0)
 	ADD R13<<1, R10, R14
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R14), R15
-	TBZ $2, R5, l50
-	FMOVQ (R15), F1
-l50:
-	TBZ $1, R5, l51
-	FMOVD.P 8(R15), F1
-	TBZ $0, R5, l52
-	VLD1 (R15), V1.S[2]
-	B l52
-l51:
-	TBZ $0, R5, l52
-	FMOVS (R15), F1
-l52:
+	LOAD_FIRST(R15, R5, F1, V1)
 	VUZP1 V1.S4, V0.S4, V2.S4
 	VUZP2 V1.S4, V0.S4, V3.S4
 	ADD R13<<0, R11, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R14), R15
-	TBZ $2, R2, l58
-	FMOVQ (R15), F0
-l58:
-	TBZ $1, R2, l59
-	FMOVD.P 8(R15), F0
-	TBZ $0, R2, l60
-	VLD1 (R15), V0.S[2]
-	B l60
-l59:
-	TBZ $0, R2, l60
-	FMOVS (R15), F0
-l60:
+	LOAD_FIRST(R15, R2, F0, V0)
 	FADD_4S(0, 2, 1)
 	VZIP1 V3.S4, V1.S4, V0.S4
 	ADD R13<<1, R10, R14
 	MOVD $(R14), R15
-	TBZ $2, R4, l65
-	FMOVQ F0, (R15)
-l65:
-	TBZ $1, R4, l66
-	FMOVD.P F0, 8(R15)
-	TBZ $0, R4, l67
-	VST1 V0.S[2], (R15)
-	B l67
-l66:
-	TBZ $0, R4, l67
-	FMOVS F0, (R15)
-l67:
+	STORE_FIRST(R15, R4, F0, V0)
 	VZIP2 V3.S4, V1.S4, V0.S4
 	ADD R13<<1, R10, R14
 	MOVD $16(R14), R13
-	TBZ $2, R5, l71
-	FMOVQ F0, (R13)
-l71:
-	TBZ $1, R5, l72
-	FMOVD.P F0, 8(R13)
-	TBZ $0, R5, l73
-	VST1 V0.S[2], (R13)
-	B l73
-l72:
-	TBZ $0, R5, l73
-	FMOVS F0, (R13)
-l73:
+	STORE_FIRST(R13, R5, F0, V0)
 l40:
 	ADD R7, R10
 	ADD R8, R11
@@ -8819,145 +5921,57 @@ l18:
 	VZIP1 V2.S4, V5.S4, V0.S4
 	VZIP2 V2.S4, V5.S4, V4.S4
 	MOVD $(R0), R10
-	TBZ $2, R5, l33
-	FMOVQ F1, (R10)
-l33:
-	TBZ $1, R5, l34
-	FMOVD.P F1, 8(R10)
-	TBZ $0, R5, l35
-	VST1 V1.S[2], (R10)
-	B l35
-l34:
-	TBZ $0, R5, l35
-	FMOVS F1, (R10)
-l35:
+	STORE_FIRST(R10, R5, F1, V1)
 	ADD R3, R0
 	MOVD $(R0), R10
-	TBZ $2, R5, l37
-	FMOVQ F3, (R10)
-l37:
-	TBZ $1, R5, l38
-	FMOVD.P F3, 8(R10)
-	TBZ $0, R5, l39
-	VST1 V3.S[2], (R10)
-	B l39
-l38:
-	TBZ $0, R5, l39
-	FMOVS F3, (R10)
-l39:
+	STORE_FIRST(R10, R5, F3, V3)
 	ADD R3, R0
 	MOVD $(R0), R10
-	TBZ $2, R5, l41
-	FMOVQ F0, (R10)
-l41:
-	TBZ $1, R5, l42
-	FMOVD.P F0, 8(R10)
-	TBZ $0, R5, l43
-	VST1 V0.S[2], (R10)
-	B l43
-l42:
-	TBZ $0, R5, l43
-	FMOVS F0, (R10)
-l43:
+	STORE_FIRST(R10, R5, F0, V0)
 	ADD R3, R0
 	MOVD $(R0), R10
-	TBZ $2, R5, l45
-	FMOVQ F4, (R10)
-l45:
-	TBZ $1, R5, l46
-	FMOVD.P F4, 8(R10)
-	TBZ $0, R5, l47
-	VST1 V4.S[2], (R10)
-	B l47
-l46:
-	TBZ $0, R5, l47
-	FMOVS F4, (R10)
-l47:
+	STORE_FIRST(R10, R5, F4, V4)
 	ADD R3, R0
 l31:
 	ADD $16, R9
 l12:
 	CMP R6, R9
 	BLT l11
-	CBZ R7, l48
+	CBZ R7, l36
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD R1, R6
 	CMP $1, R2
-	BLT l54
+	BLT l42
 	ADD R9<<0, R6, R1
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R1), R10
-	TBZ $2, R8, l57
-	FMOVQ (R10), F0
-l57:
-	TBZ $1, R8, l58
-	FMOVD.P 8(R10), F0
-	TBZ $0, R8, l59
-	VLD1 (R10), V0.S[2]
-	B l59
-l58:
-	TBZ $0, R8, l59
-	FMOVS (R10), F0
-l59:
+	LOAD_FIRST(R10, R8, F0, V0)
 	ADD R4, R6
 	CMP $2, R2
-	BLT l54
+	BLT l42
 	ADD R9<<0, R6, R1
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R1), R10
-	TBZ $2, R8, l62
-	FMOVQ (R10), F1
-l62:
-	TBZ $1, R8, l63
-	FMOVD.P 8(R10), F1
-	TBZ $0, R8, l64
-	VLD1 (R10), V1.S[2]
-	B l64
-l63:
-	TBZ $0, R8, l64
-	FMOVS (R10), F1
-l64:
+	LOAD_FIRST(R10, R8, F1, V1)
 	ADD R4, R6
 	CMP $3, R2
-	BLT l54
+	BLT l42
 	ADD R9<<0, R6, R1
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R1), R10
-	TBZ $2, R8, l67
-	FMOVQ (R10), F2
-l67:
-	TBZ $1, R8, l68
-	FMOVD.P 8(R10), F2
-	TBZ $0, R8, l69
-	VLD1 (R10), V2.S[2]
-	B l69
-l68:
-	TBZ $0, R8, l69
-	FMOVS (R10), F2
-l69:
+	LOAD_FIRST(R10, R8, F2, V2)
 	ADD R4, R6
 	CMP $4, R2
-	BLT l54
+	BLT l42
 	ADD R9<<0, R6, R1
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R1), R2
-	TBZ $2, R8, l72
-	FMOVQ (R2), F3
-l72:
-	TBZ $1, R8, l73
-	FMOVD.P 8(R2), F3
-	TBZ $0, R8, l74
-	VLD1 (R2), V3.S[2]
-	B l74
-l73:
-	TBZ $0, R8, l74
-	FMOVS (R2), F3
-l74:
+	LOAD_FIRST(R2, R8, F3, V3)
 	ADD R4, R6
-l54:
+l42:
 	VZIP1 V2.S4, V0.S4, V4.S4
 	VZIP2 V2.S4, V0.S4, V5.S4
 	VZIP1 V3.S4, V1.S4, V0.S4
@@ -8967,71 +5981,27 @@ l54:
 	VZIP1 V2.S4, V5.S4, V0.S4
 	VZIP2 V2.S4, V5.S4, V4.S4
 	CMP $1, R7
-	BLT l83
+	BLT l59
 	MOVD $(R0), R1
-	TBZ $2, R5, l85
-	FMOVQ F1, (R1)
-l85:
-	TBZ $1, R5, l86
-	FMOVD.P F1, 8(R1)
-	TBZ $0, R5, l87
-	VST1 V1.S[2], (R1)
-	B l87
-l86:
-	TBZ $0, R5, l87
-	FMOVS F1, (R1)
-l87:
+	STORE_FIRST(R1, R5, F1, V1)
 	ADD R3, R0
 	CMP $2, R7
-	BLT l83
+	BLT l59
 	MOVD $(R0), R1
-	TBZ $2, R5, l89
-	FMOVQ F3, (R1)
-l89:
-	TBZ $1, R5, l90
-	FMOVD.P F3, 8(R1)
-	TBZ $0, R5, l91
-	VST1 V3.S[2], (R1)
-	B l91
-l90:
-	TBZ $0, R5, l91
-	FMOVS F3, (R1)
-l91:
+	STORE_FIRST(R1, R5, F3, V3)
 	ADD R3, R0
 	CMP $3, R7
-	BLT l83
+	BLT l59
 	MOVD $(R0), R1
-	TBZ $2, R5, l93
-	FMOVQ F0, (R1)
-l93:
-	TBZ $1, R5, l94
-	FMOVD.P F0, 8(R1)
-	TBZ $0, R5, l95
-	VST1 V0.S[2], (R1)
-	B l95
-l94:
-	TBZ $0, R5, l95
-	FMOVS F0, (R1)
-l95:
+	STORE_FIRST(R1, R5, F0, V0)
 	ADD R3, R0
 	CMP $4, R7
-	BLT l83
+	BLT l59
 	MOVD $(R0), R1
-	TBZ $2, R5, l97
-	FMOVQ F4, (R1)
-l97:
-	TBZ $1, R5, l98
-	FMOVD.P F4, 8(R1)
-	TBZ $0, R5, l99
-	VST1 V4.S[2], (R1)
-	B l99
-l98:
-	TBZ $0, R5, l99
-	FMOVS F4, (R1)
-l99:
+	STORE_FIRST(R1, R5, F4, V4)
 	ADD R3, R0
-l83:
-l48:
+l59:
+l36:
 	RET
 
 // func claimNEON(dx, pending, x, y []float32)
@@ -9075,48 +6045,15 @@ l10:
 	ADD R7<<0, R1, R4
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R4), R5
-	TBZ $2, R6, l29
-	FMOVQ (R5), F0
-l29:
-	TBZ $1, R6, l30
-	FMOVD.P 8(R5), F0
-	TBZ $0, R6, l31
-	VLD1 (R5), V0.S[2]
-	B l31
-l30:
-	TBZ $0, R6, l31
-	FMOVS (R5), F0
-l31:
+	LOAD_FIRST(R5, R6, F0, V0)
 	ADD R7<<0, R2, R4
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R4), R2
-	TBZ $2, R6, l35
-	FMOVQ (R2), F1
-l35:
-	TBZ $1, R6, l36
-	FMOVD.P 8(R2), F1
-	TBZ $0, R6, l37
-	VLD1 (R2), V1.S[2]
-	B l37
-l36:
-	TBZ $0, R6, l37
-	FMOVS (R2), F1
-l37:
+	LOAD_FIRST(R2, R6, F1, V1)
 	ADD R7<<0, R3, R2
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R2), R3
-	TBZ $2, R6, l41
-	FMOVQ (R3), F2
-l41:
-	TBZ $1, R6, l42
-	FMOVD.P 8(R3), F2
-	TBZ $0, R6, l43
-	VLD1 (R3), V2.S[2]
-	B l43
-l42:
-	TBZ $0, R6, l43
-	FMOVS (R3), F2
-l43:
+	LOAD_FIRST(R3, R6, F2, V2)
 	VEOR V3.B16, V3.B16, V3.B16
 	FCMEQ_4S(2, 1, 4)
 	VBSL V3.B16, V0.B16, V4.B16
@@ -9125,47 +6062,14 @@ l43:
 	ADD R7<<0, R0, R2
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R2), R3
-	TBZ $2, R6, l50
-	FMOVQ (R3), F0
-l50:
-	TBZ $1, R6, l51
-	FMOVD.P 8(R3), F0
-	TBZ $0, R6, l52
-	VLD1 (R3), V0.S[2]
-	B l52
-l51:
-	TBZ $0, R6, l52
-	FMOVS (R3), F0
-l52:
+	LOAD_FIRST(R3, R6, F0, V0)
 	FADD_4S(4, 0, 1)
 	ADD R7<<0, R0, R2
 	MOVD $(R2), R0
-	TBZ $2, R6, l56
-	FMOVQ F1, (R0)
-l56:
-	TBZ $1, R6, l57
-	FMOVD.P F1, 8(R0)
-	TBZ $0, R6, l58
-	VST1 V1.S[2], (R0)
-	B l58
-l57:
-	TBZ $0, R6, l58
-	FMOVS F1, (R0)
-l58:
+	STORE_FIRST(R0, R6, F1, V1)
 	ADD R7<<0, R1, R0
 	MOVD $(R0), R1
-	TBZ $2, R6, l61
-	FMOVQ F5, (R1)
-l61:
-	TBZ $1, R6, l62
-	FMOVD.P F5, 8(R1)
-	TBZ $0, R6, l63
-	VST1 V5.S[2], (R1)
-	B l63
-l62:
-	TBZ $0, R6, l63
-	FMOVS F5, (R1)
-l63:
+	STORE_FIRST(R1, R6, F5, V5)
 l25:
 	RET
 
@@ -9258,33 +6162,11 @@ l21:
 	ADD R10<<1, R1, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R11), R12
-	TBZ $2, R6, l56
-	FMOVQ (R12), F0
-l56:
-	TBZ $1, R6, l57
-	FMOVD.P 8(R12), F0
-	TBZ $0, R6, l58
-	VLD1 (R12), V0.S[2]
-	B l58
-l57:
-	TBZ $0, R6, l58
-	FMOVS (R12), F0
-l58:
+	LOAD_FIRST(R12, R6, F0, V0)
 	ADD R10<<1, R1, R11
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R11), R12
-	TBZ $2, R7, l62
-	FMOVQ (R12), F1
-l62:
-	TBZ $1, R7, l63
-	FMOVD.P 8(R12), F1
-	TBZ $0, R7, l64
-	VLD1 (R12), V1.S[2]
-	B l64
-l63:
-	TBZ $0, R7, l64
-	FMOVS (R12), F1
-l64:
+	LOAD_FIRST(R12, R7, F1, V1)
 	VUZP1 V1.S4, V0.S4, V2.S4
 	VUZP2 V1.S4, V0.S4, V3.S4
 	FMAX_4S(3, 2, 0)
@@ -9293,33 +6175,11 @@ l64:
 	ADD R10<<1, R9, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R11), R12
-	TBZ $2, R6, l73
-	FMOVQ (R12), F0
-l73:
-	TBZ $1, R6, l74
-	FMOVD.P 8(R12), F0
-	TBZ $0, R6, l75
-	VLD1 (R12), V0.S[2]
-	B l75
-l74:
-	TBZ $0, R6, l75
-	FMOVS (R12), F0
-l75:
+	LOAD_FIRST(R12, R6, F0, V0)
 	ADD R10<<1, R9, R11
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $16(R11), R9
-	TBZ $2, R7, l79
-	FMOVQ (R9), F1
-l79:
-	TBZ $1, R7, l80
-	FMOVD.P 8(R9), F1
-	TBZ $0, R7, l81
-	VLD1 (R9), V1.S[2]
-	B l81
-l80:
-	TBZ $0, R7, l81
-	FMOVS (R9), F1
-l81:
+	LOAD_FIRST(R9, R7, F1, V1)
 	VUZP1 V1.S4, V0.S4, V3.S4
 	VUZP2 V1.S4, V0.S4, V4.S4
 	FMAX_4S(4, 3, 0)
@@ -9330,18 +6190,7 @@ l81:
 	VORR V1.B16, V0.B16, V2.B16
 	ADD R10<<0, R0, R9
 	MOVD $(R9), R10
-	TBZ $2, R4, l92
-	FMOVQ F2, (R10)
-l92:
-	TBZ $1, R4, l93
-	FMOVD.P F2, 8(R10)
-	TBZ $0, R4, l94
-	VST1 V2.S[2], (R10)
-	B l94
-l93:
-	TBZ $0, R4, l94
-	FMOVS F2, (R10)
-l94:
+	STORE_FIRST(R10, R4, F2, V2)
 l48:
 	ADD R5, R1
 	ADD R5, R1
@@ -9493,65 +6342,21 @@ l24:
 	ADD R12<<1, R1, R13
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R13), R14
-	TBZ $2, R7, l87
-	FMOVQ (R14), F1
-l87:
-	TBZ $1, R7, l88
-	FMOVD.P 8(R14), F1
-	TBZ $0, R7, l89
-	VLD1 (R14), V1.S[2]
-	B l89
-l88:
-	TBZ $0, R7, l89
-	FMOVS (R14), F1
-l89:
+	LOAD_FIRST(R14, R7, F1, V1)
 	ADD R12<<1, R1, R13
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $16(R13), R14
-	TBZ $2, R8, l93
-	FMOVQ (R14), F2
-l93:
-	TBZ $1, R8, l94
-	FMOVD.P 8(R14), F2
-	TBZ $0, R8, l95
-	VLD1 (R14), V2.S[2]
-	B l95
-l94:
-	TBZ $0, R8, l95
-	FMOVS (R14), F2
-l95:
+	LOAD_FIRST(R14, R8, F2, V2)
 	VUZP1 V2.S4, V1.S4, V3.S4
 	VUZP2 V2.S4, V1.S4, V4.S4
 	ADD R12<<1, R10, R13
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R13), R14
-	TBZ $2, R7, l101
-	FMOVQ (R14), F1
-l101:
-	TBZ $1, R7, l102
-	FMOVD.P 8(R14), F1
-	TBZ $0, R7, l103
-	VLD1 (R14), V1.S[2]
-	B l103
-l102:
-	TBZ $0, R7, l103
-	FMOVS (R14), F1
-l103:
+	LOAD_FIRST(R14, R7, F1, V1)
 	ADD R12<<1, R10, R13
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $16(R13), R10
-	TBZ $2, R8, l107
-	FMOVQ (R10), F2
-l107:
-	TBZ $1, R8, l108
-	FMOVD.P 8(R10), F2
-	TBZ $0, R8, l109
-	VLD1 (R10), V2.S[2]
-	B l109
-l108:
-	TBZ $0, R8, l109
-	FMOVS (R10), F2
-l109:
+	LOAD_FIRST(R10, R8, F2, V2)
 	VUZP1 V2.S4, V1.S4, V5.S4
 	VUZP2 V2.S4, V1.S4, V6.S4
 	FMAX_4S(4, 3, 1)
@@ -9567,18 +6372,7 @@ l109:
 	ADD R12<<0, R0, R10
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R10), R13
-	TBZ $2, R5, l125
-	FMOVQ (R13), F2
-l125:
-	TBZ $1, R5, l126
-	FMOVD.P 8(R13), F2
-	TBZ $0, R5, l127
-	VLD1 (R13), V2.S[2]
-	B l127
-l126:
-	TBZ $0, R5, l127
-	FMOVS (R13), F2
-l127:
+	LOAD_FIRST(R13, R5, F2, V2)
 	FCMGE_4S(6, 0, 7)
 	VBSL V2.B16, V1.B16, V7.B16
 	VEOR V1.B16, V1.B16, V1.B16
@@ -9599,63 +6393,19 @@ l127:
 	VZIP1 V3.S4, V2.S4, V1.S4
 	ADD R12<<1, R2, R10
 	MOVD $(R10), R13
-	TBZ $2, R7, l141
-	FMOVQ F1, (R13)
-l141:
-	TBZ $1, R7, l142
-	FMOVD.P F1, 8(R13)
-	TBZ $0, R7, l143
-	VST1 V1.S[2], (R13)
-	B l143
-l142:
-	TBZ $0, R7, l143
-	FMOVS F1, (R13)
-l143:
+	STORE_FIRST(R13, R7, F1, V1)
 	VZIP2 V3.S4, V2.S4, V1.S4
 	ADD R12<<1, R2, R10
 	MOVD $16(R10), R13
-	TBZ $2, R8, l147
-	FMOVQ F1, (R13)
-l147:
-	TBZ $1, R8, l148
-	FMOVD.P F1, 8(R13)
-	TBZ $0, R8, l149
-	VST1 V1.S[2], (R13)
-	B l149
-l148:
-	TBZ $0, R8, l149
-	FMOVS F1, (R13)
-l149:
+	STORE_FIRST(R13, R8, F1, V1)
 	VZIP1 V8.S4, V4.S4, V1.S4
 	ADD R12<<1, R11, R10
 	MOVD $(R10), R13
-	TBZ $2, R7, l153
-	FMOVQ F1, (R13)
-l153:
-	TBZ $1, R7, l154
-	FMOVD.P F1, 8(R13)
-	TBZ $0, R7, l155
-	VST1 V1.S[2], (R13)
-	B l155
-l154:
-	TBZ $0, R7, l155
-	FMOVS F1, (R13)
-l155:
+	STORE_FIRST(R13, R7, F1, V1)
 	VZIP2 V8.S4, V4.S4, V1.S4
 	ADD R12<<1, R11, R10
 	MOVD $16(R10), R11
-	TBZ $2, R8, l159
-	FMOVQ F1, (R11)
-l159:
-	TBZ $1, R8, l160
-	FMOVD.P F1, 8(R11)
-	TBZ $0, R8, l161
-	VST1 V1.S[2], (R11)
-	B l161
-l160:
-	TBZ $0, R8, l161
-	FMOVS F1, (R11)
-l161:
+	STORE_FIRST(R11, R8, F1, V1)
 l75:
 	ADD R6, R1
 	ADD R6, R2
@@ -9682,7 +6432,7 @@ TEXT ·softmaxNEON(SB), NOSPLIT, $0-64
 	MOVD rows+48(FP), R5
 	CBZ R5, l7
 l8:
-	MOVD $constants<>+168(SB), R6
+	MOVD $constants<>+4(SB), R6
 	VLD1R (R6), [V0.S4]
 	MOVD $0, R6
 	B l13
@@ -9698,19 +6448,8 @@ l13:
 	ADD R6<<0, R1, R7
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R7), R6
-	TBZ $2, R4, l20
-	FMOVQ (R6), F1
-l20:
-	TBZ $1, R4, l21
-	FMOVD.P 8(R6), F1
-	TBZ $0, R4, l22
-	VLD1 (R6), V1.S[2]
-	B l22
-l21:
-	TBZ $0, R4, l22
-	FMOVS (R6), F1
-l22:
-	MOVD $constants<>+168(SB), R6
+	LOAD_FIRST(R6, R4, F1, V1)
+	MOVD $constants<>+4(SB), R6
 	VLD1R (R6), [V2.S4]
 	MOVD $window<>+16(SB), R6
 	SUB R4<<2, R6
@@ -9724,58 +6463,58 @@ l16:
 	FMAX_4S(0, 2, 1)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $0, R6
-	B l34
-l33:
+	B l31
+l30:
 	ADD R6<<0, R1, R7
 	FMOVQ (R7), F2
 	FSUB_4S(1, 2, 3)
-	MOVD $constants<>+4(SB), R7
-	VLD1R (R7), [V2.S4]
 	MOVD $constants<>+8(SB), R7
+	VLD1R (R7), [V2.S4]
+	MOVD $constants<>+12(SB), R7
 	VLD1R (R7), [V4.S4]
 	FMAX_4S(3, 4, 5)
 	FMIN_4S(5, 2, 4)
-	MOVD $constants<>+12(SB), R7
-	VLD1R (R7), [V2.S4]
 	MOVD $constants<>+16(SB), R7
+	VLD1R (R7), [V2.S4]
+	MOVD $constants<>+20(SB), R7
 	VLD1R (R7), [V5.S4]
 	VMOV V5.B16, V6.B16
 	VFMLA V2.S4, V4.S4, V6.S4
-	MOVD $constants<>+16(SB), R7
-	VLD1R (R7), [V2.S4]
-	FSUB_4S(2, 6, 5)
 	MOVD $constants<>+20(SB), R7
 	VLD1R (R7), [V2.S4]
-	VFMLA V2.S4, V5.S4, V4.S4
+	FSUB_4S(2, 6, 5)
 	MOVD $constants<>+24(SB), R7
 	VLD1R (R7), [V2.S4]
 	VFMLA V2.S4, V5.S4, V4.S4
 	MOVD $constants<>+28(SB), R7
 	VLD1R (R7), [V2.S4]
+	VFMLA V2.S4, V5.S4, V4.S4
 	MOVD $constants<>+32(SB), R7
-	VLD1R (R7), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
+	VLD1R (R7), [V2.S4]
 	MOVD $constants<>+36(SB), R7
-	VLD1R (R7), [V2.S4]
-	VFMLA V4.S4, V5.S4, V2.S4
+	VLD1R (R7), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
 	MOVD $constants<>+40(SB), R7
-	VLD1R (R7), [V5.S4]
-	VFMLA V4.S4, V2.S4, V5.S4
+	VLD1R (R7), [V2.S4]
+	VFMLA V4.S4, V5.S4, V2.S4
 	MOVD $constants<>+44(SB), R7
-	VLD1R (R7), [V2.S4]
-	VFMLA V4.S4, V5.S4, V2.S4
-	MOVD $constants<>+48(SB), R7
 	VLD1R (R7), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
-	MOVD $constants<>+52(SB), R7
+	MOVD $constants<>+48(SB), R7
 	VLD1R (R7), [V2.S4]
 	VFMLA V4.S4, V5.S4, V2.S4
 	MOVD $constants<>+52(SB), R7
+	VLD1R (R7), [V5.S4]
+	VFMLA V4.S4, V2.S4, V5.S4
+	MOVD $constants<>+56(SB), R7
+	VLD1R (R7), [V2.S4]
+	VFMLA V4.S4, V5.S4, V2.S4
+	MOVD $constants<>+56(SB), R7
 	VLD1R (R7), [V5.S4]
 	VFMLA V4.S4, V2.S4, V5.S4
 	VSHL $23, V6.S4, V2.S4
 	FMUL_4S(2, 5, 4)
-	MOVD $constants<>+8(SB), R7
+	MOVD $constants<>+12(SB), R7
 	VLD1R (R7), [V2.S4]
 	VEOR V5.B16, V5.B16, V5.B16
 	FCMGT_4S(3, 2, 6)
@@ -9784,149 +6523,105 @@ l33:
 	FMOVQ F6, (R7)
 	FADD_4S(6, 0, 0)
 	ADD $16, R6
-l34:
+l31:
 	CMP R2, R6
-	BLT l33
-	CBZ R3, l79
+	BLT l30
+	CBZ R3, l76
 	ADD R6<<0, R1, R7
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R7), R8
-	TBZ $2, R4, l83
-	FMOVQ (R8), F2
-l83:
-	TBZ $1, R4, l84
-	FMOVD.P 8(R8), F2
-	TBZ $0, R4, l85
-	VLD1 (R8), V2.S[2]
-	B l85
-l84:
-	TBZ $0, R4, l85
-	FMOVS (R8), F2
-l85:
+	LOAD_FIRST(R8, R4, F2, V2)
 	FSUB_4S(1, 2, 3)
-	MOVD $constants<>+4(SB), R7
-	VLD1R (R7), [V1.S4]
 	MOVD $constants<>+8(SB), R7
+	VLD1R (R7), [V1.S4]
+	MOVD $constants<>+12(SB), R7
 	VLD1R (R7), [V2.S4]
 	FMAX_4S(3, 2, 4)
 	FMIN_4S(4, 1, 2)
-	MOVD $constants<>+12(SB), R7
-	VLD1R (R7), [V1.S4]
 	MOVD $constants<>+16(SB), R7
+	VLD1R (R7), [V1.S4]
+	MOVD $constants<>+20(SB), R7
 	VLD1R (R7), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V1.S4, V2.S4, V5.S4
-	MOVD $constants<>+16(SB), R7
-	VLD1R (R7), [V1.S4]
-	FSUB_4S(1, 5, 4)
 	MOVD $constants<>+20(SB), R7
 	VLD1R (R7), [V1.S4]
-	VFMLA V1.S4, V4.S4, V2.S4
+	FSUB_4S(1, 5, 4)
 	MOVD $constants<>+24(SB), R7
 	VLD1R (R7), [V1.S4]
 	VFMLA V1.S4, V4.S4, V2.S4
 	MOVD $constants<>+28(SB), R7
 	VLD1R (R7), [V1.S4]
+	VFMLA V1.S4, V4.S4, V2.S4
 	MOVD $constants<>+32(SB), R7
-	VLD1R (R7), [V4.S4]
-	VFMLA V2.S4, V1.S4, V4.S4
+	VLD1R (R7), [V1.S4]
 	MOVD $constants<>+36(SB), R7
-	VLD1R (R7), [V1.S4]
-	VFMLA V2.S4, V4.S4, V1.S4
+	VLD1R (R7), [V4.S4]
+	VFMLA V2.S4, V1.S4, V4.S4
 	MOVD $constants<>+40(SB), R7
-	VLD1R (R7), [V4.S4]
-	VFMLA V2.S4, V1.S4, V4.S4
+	VLD1R (R7), [V1.S4]
+	VFMLA V2.S4, V4.S4, V1.S4
 	MOVD $constants<>+44(SB), R7
-	VLD1R (R7), [V1.S4]
-	VFMLA V2.S4, V4.S4, V1.S4
-	MOVD $constants<>+48(SB), R7
 	VLD1R (R7), [V4.S4]
 	VFMLA V2.S4, V1.S4, V4.S4
-	MOVD $constants<>+52(SB), R7
+	MOVD $constants<>+48(SB), R7
 	VLD1R (R7), [V1.S4]
 	VFMLA V2.S4, V4.S4, V1.S4
 	MOVD $constants<>+52(SB), R7
+	VLD1R (R7), [V4.S4]
+	VFMLA V2.S4, V1.S4, V4.S4
+	MOVD $constants<>+56(SB), R7
+	VLD1R (R7), [V1.S4]
+	VFMLA V2.S4, V4.S4, V1.S4
+	MOVD $constants<>+56(SB), R7
 	VLD1R (R7), [V4.S4]
 	VFMLA V2.S4, V1.S4, V4.S4
 	VSHL $23, V5.S4, V1.S4
 	FMUL_4S(1, 4, 2)
-	MOVD $constants<>+8(SB), R7
+	MOVD $constants<>+12(SB), R7
 	VLD1R (R7), [V1.S4]
 	VEOR V4.B16, V4.B16, V4.B16
 	FCMGT_4S(3, 1, 5)
 	VBSL V2.B16, V4.B16, V5.B16
 	ADD R6<<0, R0, R7
 	MOVD $(R7), R6
-	TBZ $2, R4, l129
-	FMOVQ F5, (R6)
-l129:
-	TBZ $1, R4, l130
-	FMOVD.P F5, 8(R6)
-	TBZ $0, R4, l131
-	VST1 V5.S[2], (R6)
-	B l131
-l130:
-	TBZ $0, R4, l131
-	FMOVS F5, (R6)
-l131:
+	STORE_FIRST(R6, R4, F5, V5)
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $window<>+16(SB), R6
 	SUB R4<<2, R6
 	FMOVQ (R6), F2
 	VBSL V1.B16, V5.B16, V2.B16
 	FADD_4S(2, 0, 0)
-l79:
+l76:
 	VREV64 V0.S4, V1.S4
 	FADD_4S(1, 0, 2)
 	VEXT $8, V2.B16, V2.B16, V0.B16
 	FADD_4S(0, 2, 1)
-	MOVD $constants<>+48(SB), R6
+	MOVD $constants<>+52(SB), R6
 	VLD1R (R6), [V0.S4]
 	FDIV_4S(1, 0, 2)
 	MOVD $0, R6
-	B l144
-l143:
+	B l135
+l134:
 	ADD R6<<0, R0, R7
 	FMOVQ (R7), F0
 	FMUL_4S(2, 0, 1)
 	ADD R6<<0, R0, R7
 	FMOVQ F1, (R7)
 	ADD $16, R6
-l144:
+l135:
 	CMP R2, R6
-	BLT l143
-	CBZ R3, l149
+	BLT l134
+	CBZ R3, l140
 	ADD R6<<0, R0, R7
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R7), R8
-	TBZ $2, R4, l153
-	FMOVQ (R8), F0
-l153:
-	TBZ $1, R4, l154
-	FMOVD.P 8(R8), F0
-	TBZ $0, R4, l155
-	VLD1 (R8), V0.S[2]
-	B l155
-l154:
-	TBZ $0, R4, l155
-	FMOVS (R8), F0
-l155:
+	LOAD_FIRST(R8, R4, F0, V0)
 	FMUL_4S(2, 0, 1)
 	ADD R6<<0, R0, R7
 	MOVD $(R7), R6
-	TBZ $2, R4, l159
-	FMOVQ F1, (R6)
-l159:
-	TBZ $1, R4, l160
-	FMOVD.P F1, 8(R6)
-	TBZ $0, R4, l161
-	VST1 V1.S[2], (R6)
-	B l161
-l160:
-	TBZ $0, R4, l161
-	FMOVS F1, (R6)
-l161:
-l149:
+	STORE_FIRST(R6, R4, F1, V1)
+l140:
 	MOVD n+56(FP), R6
 	LSL $2, R6
 	ADD R6, R0
@@ -9968,33 +6663,11 @@ l13:
 	ADD R7<<0, R1, R8
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R8), R9
-	TBZ $2, R5, l23
-	FMOVQ (R9), F1
-l23:
-	TBZ $1, R5, l24
-	FMOVD.P 8(R9), F1
-	TBZ $0, R5, l25
-	VLD1 (R9), V1.S[2]
-	B l25
-l24:
-	TBZ $0, R5, l25
-	FMOVS (R9), F1
-l25:
+	LOAD_FIRST(R9, R5, F1, V1)
 	ADD R7<<0, R2, R8
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R8), R7
-	TBZ $2, R5, l29
-	FMOVQ (R7), F2
-l29:
-	TBZ $1, R5, l30
-	FMOVD.P 8(R7), F2
-	TBZ $0, R5, l31
-	VLD1 (R7), V2.S[2]
-	B l31
-l30:
-	TBZ $0, R5, l31
-	FMOVS (R7), F2
-l31:
+	LOAD_FIRST(R7, R5, F2, V2)
 	FMUL_4S(2, 1, 3)
 	FADD_4S(3, 0, 0)
 l19:
@@ -10003,8 +6676,8 @@ l19:
 	VEXT $8, V2.B16, V2.B16, V0.B16
 	FADD_4S(0, 2, 1)
 	MOVD $0, R7
-	B l39
-l38:
+	B l33
+l32:
 	ADD R7<<0, R1, R8
 	FMOVQ (R8), F0
 	FSUB_4S(1, 0, 2)
@@ -10014,57 +6687,24 @@ l38:
 	ADD R7<<0, R0, R8
 	FMOVQ F3, (R8)
 	ADD $16, R7
-l39:
+l33:
 	CMP R3, R7
-	BLT l38
-	CBZ R4, l47
+	BLT l32
+	CBZ R4, l41
 	ADD R7<<0, R1, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R8), R9
-	TBZ $2, R5, l51
-	FMOVQ (R9), F0
-l51:
-	TBZ $1, R5, l52
-	FMOVD.P 8(R9), F0
-	TBZ $0, R5, l53
-	VLD1 (R9), V0.S[2]
-	B l53
-l52:
-	TBZ $0, R5, l53
-	FMOVS (R9), F0
-l53:
+	LOAD_FIRST(R9, R5, F0, V0)
 	FSUB_4S(1, 0, 2)
 	ADD R7<<0, R2, R8
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $(R8), R9
-	TBZ $2, R5, l58
-	FMOVQ (R9), F0
-l58:
-	TBZ $1, R5, l59
-	FMOVD.P 8(R9), F0
-	TBZ $0, R5, l60
-	VLD1 (R9), V0.S[2]
-	B l60
-l59:
-	TBZ $0, R5, l60
-	FMOVS (R9), F0
-l60:
+	LOAD_FIRST(R9, R5, F0, V0)
 	FMUL_4S(0, 2, 1)
 	ADD R7<<0, R0, R8
 	MOVD $(R8), R7
-	TBZ $2, R5, l64
-	FMOVQ F1, (R7)
-l64:
-	TBZ $1, R5, l65
-	FMOVD.P F1, 8(R7)
-	TBZ $0, R5, l66
-	VST1 V1.S[2], (R7)
-	B l66
-l65:
-	TBZ $0, R5, l66
-	FMOVS F1, (R7)
-l66:
-l47:
+	STORE_FIRST(R7, R5, F1, V1)
+l41:
 	MOVD n+80(FP), R7
 	LSL $2, R7
 	ADD R7, R0
@@ -10110,18 +6750,7 @@ l17:
 	ADD R8<<0, R2, R9
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $(R9), R8
-	TBZ $2, R6, l24
-	FMOVQ (R8), F3
-l24:
-	TBZ $1, R6, l25
-	FMOVD.P 8(R8), F3
-	TBZ $0, R6, l26
-	VLD1 (R8), V3.S[2]
-	B l26
-l25:
-	TBZ $0, R6, l26
-	FMOVS (R8), F3
-l26:
+	LOAD_FIRST(R8, R6, F3, V3)
 	FADD_4S(3, 2, 2)
 l20:
 	VREV64 V2.S4, V3.S4
@@ -10131,33 +6760,22 @@ l20:
 	FMUL_4S(0, 3, 2)
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD $0, R8
-	B l35
-l34:
+	B l32
+l31:
 	ADD R8<<0, R2, R9
 	FMOVQ (R9), F4
 	FSUB_4S(2, 4, 5)
 	FMUL_4S(5, 5, 4)
 	FADD_4S(4, 3, 3)
 	ADD $16, R8
-l35:
+l32:
 	CMP R3, R8
-	BLT l34
-	CBZ R5, l40
+	BLT l31
+	CBZ R5, l37
 	ADD R8<<0, R2, R9
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $(R9), R8
-	TBZ $2, R6, l44
-	FMOVQ (R8), F4
-l44:
-	TBZ $1, R6, l45
-	FMOVD.P 8(R8), F4
-	TBZ $0, R6, l46
-	VLD1 (R8), V4.S[2]
-	B l46
-l45:
-	TBZ $0, R6, l46
-	FMOVS (R8), F4
-l46:
+	LOAD_FIRST(R8, R6, F4, V4)
 	FSUB_4S(2, 4, 5)
 	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $window<>+16(SB), R8
@@ -10166,43 +6784,21 @@ l46:
 	VBSL V4.B16, V5.B16, V6.B16
 	FMUL_4S(6, 6, 4)
 	FADD_4S(4, 3, 3)
-l40:
+l37:
 	VREV64 V3.S4, V4.S4
 	FADD_4S(4, 3, 5)
 	VEXT $8, V5.B16, V5.B16, V3.B16
 	FADD_4S(3, 5, 4)
 	MOVD $(R0), R8
-	TBZ $2, R4, l57
-	FMOVQ F2, (R8)
-l57:
-	TBZ $1, R4, l58
-	FMOVD.P F2, 8(R8)
-	TBZ $0, R4, l59
-	VST1 V2.S[2], (R8)
-	B l59
-l58:
-	TBZ $0, R4, l59
-	FMOVS F2, (R8)
-l59:
-	MOVD $constants<>+48(SB), R8
+	STORE_FIRST(R8, R4, F2, V2)
+	MOVD $constants<>+52(SB), R8
 	VLD1R (R8), [V2.S4]
 	VMOV V1.B16, V3.B16
 	VFMLA V0.S4, V4.S4, V3.S4
 	FSQRT_4S(3, 4)
 	FDIV_4S(4, 2, 3)
 	MOVD $(R1), R8
-	TBZ $2, R4, l66
-	FMOVQ F3, (R8)
-l66:
-	TBZ $1, R4, l67
-	FMOVD.P F3, 8(R8)
-	TBZ $0, R4, l68
-	VST1 V3.S[2], (R8)
-	B l68
-l67:
-	TBZ $0, R4, l68
-	FMOVS F3, (R8)
-l68:
+	STORE_FIRST(R8, R4, F3, V3)
 	ADD $4, R0
 	ADD $4, R1
 	MOVD n+80(FP), R8
@@ -10257,18 +6853,7 @@ l17:
 	ADD R10<<0, R1, R11
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R11), R12
-	TBZ $2, R8, l32
-	FMOVQ (R12), F2
-l32:
-	TBZ $1, R8, l33
-	FMOVD.P 8(R12), F2
-	TBZ $0, R8, l34
-	VLD1 (R12), V2.S[2]
-	B l34
-l33:
-	TBZ $0, R8, l34
-	FMOVS (R12), F2
-l34:
+	LOAD_FIRST(R12, R8, F2, V2)
 	FSUB_4S(0, 2, 3)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $window<>+16(SB), R11
@@ -10279,49 +6864,16 @@ l34:
 	ADD R10<<0, R2, R11
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $(R11), R12
-	TBZ $2, R8, l43
-	FMOVQ (R12), F1
-l43:
-	TBZ $1, R8, l44
-	FMOVD.P 8(R12), F1
-	TBZ $0, R8, l45
-	VLD1 (R12), V1.S[2]
-	B l45
-l44:
-	TBZ $0, R8, l45
-	FMOVS (R12), F1
-l45:
+	LOAD_FIRST(R12, R8, F1, V1)
 	ADD R10<<0, R3, R11
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD $(R11), R12
-	TBZ $2, R8, l49
-	FMOVQ (R12), F2
-l49:
-	TBZ $1, R8, l50
-	FMOVD.P 8(R12), F2
-	TBZ $0, R8, l51
-	VLD1 (R12), V2.S[2]
-	B l51
-l50:
-	TBZ $0, R8, l51
-	FMOVS (R12), F2
-l51:
+	LOAD_FIRST(R12, R8, F2, V2)
 	VMOV V2.B16, V3.B16
 	VFMLA V1.S4, V0.S4, V3.S4
 	ADD R10<<0, R0, R11
 	MOVD $(R11), R10
-	TBZ $2, R8, l55
-	FMOVQ F3, (R10)
-l55:
-	TBZ $1, R8, l56
-	FMOVD.P F3, 8(R10)
-	TBZ $0, R8, l57
-	VST1 V3.S[2], (R10)
-	B l57
-l56:
-	TBZ $0, R8, l57
-	FMOVS F3, (R10)
-l57:
+	STORE_FIRST(R10, R8, F3, V3)
 l28:
 	MOVD n+152(FP), R10
 	LSL $2, R10
@@ -10394,33 +6946,11 @@ l24:
 	ADD R12<<0, R1, R13
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l46
-	FMOVQ (R14), F5
-l46:
-	TBZ $1, R10, l47
-	FMOVD.P 8(R14), F5
-	TBZ $0, R10, l48
-	VLD1 (R14), V5.S[2]
-	B l48
-l47:
-	TBZ $0, R10, l48
-	FMOVS (R14), F5
-l48:
+	LOAD_FIRST(R14, R10, F5, V5)
 	ADD R12<<0, R2, R13
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l52
-	FMOVQ (R14), F6
-l52:
-	TBZ $1, R10, l53
-	FMOVD.P 8(R14), F6
-	TBZ $0, R10, l54
-	VLD1 (R14), V6.S[2]
-	B l54
-l53:
-	TBZ $0, R10, l54
-	FMOVS (R14), F6
-l54:
+	LOAD_FIRST(R14, R10, F6, V6)
 	FSUB_4S(0, 6, 7)
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $window<>+16(SB), R13
@@ -10431,79 +6961,24 @@ l54:
 	ADD R12<<0, R4, R13
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l63
-	FMOVQ (R14), F7
-l63:
-	TBZ $1, R10, l64
-	FMOVD.P 8(R14), F7
-	TBZ $0, R10, l65
-	VLD1 (R14), V7.S[2]
-	B l65
-l64:
-	TBZ $0, R10, l65
-	FMOVS (R14), F7
-l65:
+	LOAD_FIRST(R14, R10, F7, V7)
 	VMOV V7.B16, V8.B16
 	VFMLA V6.S4, V5.S4, V8.S4
 	ADD R12<<0, R4, R13
 	MOVD $(R13), R14
-	TBZ $2, R10, l69
-	FMOVQ F8, (R14)
-l69:
-	TBZ $1, R10, l70
-	FMOVD.P F8, 8(R14)
-	TBZ $0, R10, l71
-	VST1 V8.S[2], (R14)
-	B l71
-l70:
-	TBZ $0, R10, l71
-	FMOVS F8, (R14)
-l71:
+	STORE_FIRST(R14, R10, F8, V8)
 	ADD R12<<0, R5, R13
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l75
-	FMOVQ (R14), F7
-l75:
-	TBZ $1, R10, l76
-	FMOVD.P 8(R14), F7
-	TBZ $0, R10, l77
-	VLD1 (R14), V7.S[2]
-	B l77
-l76:
-	TBZ $0, R10, l77
-	FMOVS (R14), F7
-l77:
+	LOAD_FIRST(R14, R10, F7, V7)
 	FADD_4S(7, 5, 8)
 	ADD R12<<0, R5, R13
 	MOVD $(R13), R14
-	TBZ $2, R10, l81
-	FMOVQ F8, (R14)
-l81:
-	TBZ $1, R10, l82
-	FMOVD.P F8, 8(R14)
-	TBZ $0, R10, l83
-	VST1 V8.S[2], (R14)
-	B l83
-l82:
-	TBZ $0, R10, l83
-	FMOVS F8, (R14)
-l83:
+	STORE_FIRST(R14, R10, F8, V8)
 	ADD R12<<0, R3, R13
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R13), R12
-	TBZ $2, R10, l87
-	FMOVQ (R12), F7
-l87:
-	TBZ $1, R10, l88
-	FMOVD.P 8(R12), F7
-	TBZ $0, R10, l89
-	VLD1 (R12), V7.S[2]
-	B l89
-l88:
-	TBZ $0, R10, l89
-	FMOVS (R12), F7
-l89:
+	LOAD_FIRST(R12, R10, F7, V7)
 	FMUL_4S(7, 5, 8)
 	VFMLA V6.S4, V8.S4, V3.S4
 	FADD_4S(8, 4, 4)
@@ -10519,8 +6994,8 @@ l42:
 	FADD_4S(3, 6, 5)
 	FMUL_4S(2, 5, 3)
 	MOVD $0, R12
-	B l103
-l102:
+	B l82
+l81:
 	ADD R12<<0, R1, R13
 	FMOVQ (R13), F5
 	ADD R12<<0, R3, R13
@@ -10537,55 +7012,22 @@ l102:
 	ADD R12<<0, R0, R13
 	FMOVQ F5, (R13)
 	ADD $16, R12
-l103:
+l82:
 	CMP R8, R12
-	BLT l102
-	CBZ R9, l116
+	BLT l81
+	CBZ R9, l95
 	ADD R12<<0, R1, R13
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l120
-	FMOVQ (R14), F5
-l120:
-	TBZ $1, R10, l121
-	FMOVD.P 8(R14), F5
-	TBZ $0, R10, l122
-	VLD1 (R14), V5.S[2]
-	B l122
-l121:
-	TBZ $0, R10, l122
-	FMOVS (R14), F5
-l122:
+	LOAD_FIRST(R14, R10, F5, V5)
 	ADD R12<<0, R3, R13
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l126
-	FMOVQ (R14), F6
-l126:
-	TBZ $1, R10, l127
-	FMOVD.P 8(R14), F6
-	TBZ $0, R10, l128
-	VLD1 (R14), V6.S[2]
-	B l128
-l127:
-	TBZ $0, R10, l128
-	FMOVS (R14), F6
-l128:
+	LOAD_FIRST(R14, R10, F6, V6)
 	ADD R12<<0, R2, R13
 	VEOR V7.B16, V7.B16, V7.B16
 	MOVD $(R13), R14
-	TBZ $2, R10, l132
-	FMOVQ (R14), F7
-l132:
-	TBZ $1, R10, l133
-	FMOVD.P 8(R14), F7
-	TBZ $0, R10, l134
-	VLD1 (R14), V7.S[2]
-	B l134
-l133:
-	TBZ $0, R10, l134
-	FMOVS (R14), F7
-l134:
+	LOAD_FIRST(R14, R10, F7, V7)
 	FSUB_4S(0, 7, 8)
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD $window<>+16(SB), R13
@@ -10600,19 +7042,8 @@ l134:
 	FMUL_4S(1, 0, 3)
 	ADD R12<<0, R0, R13
 	MOVD $(R13), R12
-	TBZ $2, R10, l145
-	FMOVQ F3, (R12)
-l145:
-	TBZ $1, R10, l146
-	FMOVD.P F3, 8(R12)
-	TBZ $0, R10, l147
-	VST1 V3.S[2], (R12)
-	B l147
-l146:
-	TBZ $0, R10, l147
-	FMOVS F3, (R12)
-l147:
-l116:
+	STORE_FIRST(R12, R10, F3, V3)
+l95:
 	MOVD n+200(FP), R12
 	LSL $2, R12
 	ADD R12, R0
@@ -10704,18 +7135,7 @@ l39:
 	ADD R6<<0, R0, R5
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $(R5), R6
-	TBZ $2, R3, l49
-	FMOVQ (R6), F9
-l49:
-	TBZ $1, R3, l50
-	FMOVD.P 8(R6), F9
-	TBZ $0, R3, l51
-	VLD1 (R6), V9.S[2]
-	B l51
-l50:
-	TBZ $0, R3, l51
-	FMOVS (R6), F9
-l51:
+	LOAD_FIRST(R6, R3, F9, V9)
 	FSUB_4S(0, 9, 10)
 	VEOR V9.B16, V9.B16, V9.B16
 	MOVD $window<>+16(SB), R5
@@ -10810,56 +7230,23 @@ l20:
 	ADD R10<<0, R1, R8
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R8), R11
-	TBZ $2, R6, l37
-	FMOVQ (R11), F5
-l37:
-	TBZ $1, R6, l38
-	FMOVD.P 8(R11), F5
-	TBZ $0, R6, l39
-	VLD1 (R11), V5.S[2]
-	B l39
-l38:
-	TBZ $0, R6, l39
-	FMOVS (R11), F5
-l39:
+	LOAD_FIRST(R11, R6, F5, V5)
 	FSUB_4S(0, 5, 6)
 	VMOV V3.B16, V5.B16
 	VFMLA V1.S4, V6.S4, V5.S4
-	CBZ R3, l42
+	CBZ R3, l39
 	ADD R10<<0, R9, R8
 	PRFM (R8), PLDL2KEEP
 	ADD R10<<0, R2, R8
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R8), R9
-	TBZ $2, R6, l47
-	FMOVQ (R9), F6
-l47:
-	TBZ $1, R6, l48
-	FMOVD.P 8(R9), F6
-	TBZ $0, R6, l49
-	VLD1 (R9), V6.S[2]
-	B l49
-l48:
-	TBZ $0, R6, l49
-	FMOVS (R9), F6
-l49:
+	LOAD_FIRST(R9, R6, F6, V6)
 	VFMLA V2.S4, V6.S4, V5.S4
-l42:
+l39:
 	FMAX_4S(5, 4, 6)
 	ADD R10<<0, R0, R8
 	MOVD $(R8), R9
-	TBZ $2, R6, l53
-	FMOVQ F6, (R9)
-l53:
-	TBZ $1, R6, l54
-	FMOVD.P F6, 8(R9)
-	TBZ $0, R6, l55
-	VST1 V6.S[2], (R9)
-	B l55
-l54:
-	TBZ $0, R6, l55
-	FMOVS F6, (R9)
-l55:
+	STORE_FIRST(R9, R6, F6, V6)
 l32:
 	MOVD stride+88(FP), R8
 	LSL $2, R8
@@ -10983,71 +7370,27 @@ l50:
 	ADD R11<<0, R1, R9
 	VEOR V5.B16, V5.B16, V5.B16
 	MOVD $(R9), R12
-	TBZ $2, R7, l69
-	FMOVQ (R12), F5
-l69:
-	TBZ $1, R7, l70
-	FMOVD.P 8(R12), F5
-	TBZ $0, R7, l71
-	VLD1 (R12), V5.S[2]
-	B l71
-l70:
-	TBZ $0, R7, l71
-	FMOVS (R12), F5
-l71:
-	CBZ R4, l72
+	LOAD_FIRST(R12, R7, F5, V5)
+	CBZ R4, l69
 	ADD R11<<0, R10, R9
 	PRFM (R9), PLDL2KEEP
 	ADD R11<<0, R2, R9
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R9), R10
-	TBZ $2, R7, l77
-	FMOVQ (R10), F6
-l77:
-	TBZ $1, R7, l78
-	FMOVD.P 8(R10), F6
-	TBZ $0, R7, l79
-	VLD1 (R10), V6.S[2]
-	B l79
-l78:
-	TBZ $0, R7, l79
-	FMOVS (R10), F6
-l79:
+	LOAD_FIRST(R10, R7, F6, V6)
 	VEOR V7.B16, V7.B16, V7.B16
 	FCMGE_4S(6, 7, 8)
 	VBSL V5.B16, V7.B16, V8.B16
 	VMOV V8.B16, V5.B16
 	ADD R11<<0, R0, R9
 	MOVD $(R9), R10
-	TBZ $2, R7, l84
-	FMOVQ F5, (R10)
-l84:
-	TBZ $1, R7, l85
-	FMOVD.P F5, 8(R10)
-	TBZ $0, R7, l86
-	VST1 V5.S[2], (R10)
-	B l86
-l85:
-	TBZ $0, R7, l86
-	FMOVS F5, (R10)
-l86:
-l72:
+	STORE_FIRST(R10, R7, F5, V5)
+l69:
 	FADD_4S(5, 1, 1)
 	ADD R11<<0, R3, R9
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $(R9), R10
-	TBZ $2, R7, l90
-	FMOVQ (R10), F6
-l90:
-	TBZ $1, R7, l91
-	FMOVD.P 8(R10), F6
-	TBZ $0, R7, l92
-	VLD1 (R10), V6.S[2]
-	B l92
-l91:
-	TBZ $0, R7, l92
-	FMOVS (R10), F6
-l92:
+	LOAD_FIRST(R10, R7, F6, V6)
 	FSUB_4S(0, 6, 7)
 	VEOR V6.B16, V6.B16, V6.B16
 	MOVD $window<>+16(SB), R9

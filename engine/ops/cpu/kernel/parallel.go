@@ -1,10 +1,5 @@
 package kernel
 
-import (
-	"sync"
-	"sync/atomic"
-)
-
 // For calls body on ranges that together make up 0 to n, on up to that many threads, and returns
 // when all are done. Each range starts at a multiple of grain, which should be enough work to be
 // worth a thread. A panic in body reaches the caller.
@@ -22,42 +17,6 @@ func ForWith[T any](threads, n, grain int, job T, body func(job T, lo, hi int)) 
 		share(threads, n, grain, func(lo, hi int) { body(*shared, lo, hi) })
 	} else if n > 0 {
 		body(job, 0, n)
-	}
-}
-
-// share lets the caller and its helpers claim ranges. The caller waits for ranges and not for
-// helpers, so one that is slow to wake holds nothing up.
-func share(threads, n, grain int, body func(lo, hi int)) {
-	const rangesPerThread = 2
-	size := roundUp(ceilDiv(n, rangesPerThread*threads), grain)
-	ranges := ceilDiv(n, size)
-	var state struct {
-		claimed  atomic.Int64
-		pending  sync.WaitGroup
-		panicked atomic.Pointer[any]
-	}
-	run := func(lo int) {
-		defer state.pending.Done()
-		defer func() {
-			if cause := recover(); cause != nil {
-				state.panicked.Store(new(cause))
-			}
-		}()
-		body(lo, min(lo+size, n))
-	}
-	work := func() {
-		for i := state.claimed.Add(1); i <= int64(ranges); i = state.claimed.Add(1) {
-			run(int(i-1) * size)
-		}
-	}
-	state.pending.Add(ranges)
-	for range min(threads, ranges) - 1 {
-		go work()
-	}
-	work()
-	state.pending.Wait()
-	if cause := state.panicked.Load(); cause != nil {
-		panic(*cause)
 	}
 }
 

@@ -44,6 +44,9 @@ var portable = instructionSet{
 	affine: func(dst, x []float32, scale, shift float32) {
 		each(dst, x, func(x float32) float32 { return x*scale + shift })
 	},
+	clamp: func(dst, x []float32, low, high float32) {
+		each(dst, x, func(x float32) float32 { return min(max(x, low), high) })
+	},
 	axpy: func(dst, x []float32, scale float32) {
 		each2(dst, dst, x, func(sum, x float32) float32 { return sum + x*scale })
 	},
@@ -53,6 +56,13 @@ var portable = instructionSet{
 	dotEach:             oneByOne(dotGo),
 	squaredDistanceEach: oneByOne(squaredDistanceGo),
 	prefetch:            func([]byte) {},
+	greatest: func(x []float32) float32 {
+		most := float32(math.Inf(-1))
+		for _, v := range x {
+			most = max(most, v)
+		}
+		return most
+	},
 	maxAbs: func(x []float32) (most float32) {
 		for _, v := range x {
 			most = max(most, v, -v)
@@ -65,6 +75,19 @@ var portable = instructionSet{
 	},
 	momentum: momentumGo,
 	adam:     adamGo,
+
+	equal:  func(dst []bool, x, y []float32) { each2(dst, x, y, func(x, y float32) bool { return x == y }) },
+	less:   func(dst []bool, x, y []float32) { each2(dst, x, y, func(x, y float32) bool { return x < y }) },
+	atMost: func(dst []bool, x, y []float32) { each2(dst, x, y, func(x, y float32) bool { return x <= y }) },
+	choose: func(dst []float32, holds []bool, yes, no []float32) {
+		for i := range dst {
+			if holds[i] {
+				dst[i] = yes[i]
+			} else {
+				dst[i] = no[i]
+			}
+		}
+	},
 
 	// The explicit conversions keep a compiler from fusing what the assembly rounds twice.
 	accumulate: func(dst []float64, x []float32, scale float64) {
@@ -114,7 +137,7 @@ func each[To, From any](dst []To, x []From, f func(From) To) {
 	}
 }
 
-func each2(dst, x, y []float32, f func(x, y float32) float32) {
+func each2[To any](dst []To, x, y []float32, f func(x, y float32) To) {
 	x, y = x[:len(dst)], y[:len(dst)]
 	for i := range dst {
 		dst[i] = f(x[i], y[i])

@@ -34,6 +34,9 @@ func Affine(dst, x []float32, scale, shift float32) {
 	active.affine(dst, exactly(x, len(dst)), scale, shift)
 }
 
+// Clamp sets dst to the number from low to high that is nearest to x. NaN stays NaN.
+func Clamp(dst, x []float32, low, high float32) { active.clamp(dst, exactly(x, len(dst)), low, high) }
+
 // Axpy adds x·scale to dst.
 func Axpy(dst, x []float32, scale float32) { active.axpy(dst, exactly(x, len(dst)), scale) }
 
@@ -45,6 +48,9 @@ func Dot(x, y []float32) float32 { return active.dot(x, exactly(y, len(x))) }
 
 // SquaredDistance is the sum of (x-y)².
 func SquaredDistance(x, y []float32) float32 { return active.squaredDistance(x, exactly(y, len(x))) }
+
+// Greatest is the maximum of x: minus infinity if x is empty, and NaN if it holds one.
+func Greatest(x []float32) float32 { return active.greatest(x) }
 
 // MaxAbs is the greatest magnitude in x: zero if x is empty, and NaN if it holds one.
 func MaxAbs(x []float32) float32 { return active.maxAbs(x) }

@@ -33,6 +33,16 @@ func matchesPlainGo(t *testing.T, r random, tolerance, floor float64, prepare fu
 
 func asTheyAre([][]float32) {}
 
+// choosingBy takes x where the comparison with its clamped self holds, which makes for many ties.
+func choosingBy(compare func(dst []bool, x, y []float32)) func(dst, x []float32) {
+	return func(dst, x []float32) {
+		holds, clamped := make([]bool, len(x)), make([]float32, len(x))
+		portable.clamp(clamped, x, -1, 1)
+		compare(holds, x, clamped)
+		Choose(dst, holds, x, dst)
+	}
+}
+
 func TestFunctionsOfOneNumberMatchPlainGo(t *testing.T) {
 	for _, test := range []struct {
 		name  string
@@ -46,6 +56,10 @@ func TestFunctionsOfOneNumberMatchPlainGo(t *testing.T) {
 		{"Max", func(dst, x []float32) { Max(dst, dst, x) }, 0},
 		{"MaxSwapped", func(dst, x []float32) { Max(dst, x, dst) }, 0},
 		{"Scale", func(dst, x []float32) { Scale(dst, x, -3) }, 0},
+		{"Clamp", func(dst, x []float32) { Clamp(dst, x, -1, 2) }, 0},
+		{"Greatest", func(dst, x []float32) { Fill(dst, Greatest(x)) }, 0},
+		{"GreatestOfNegatives", func(dst, _ []float32) { Affine(dst, dst, 1, -9); Fill(dst, Greatest(dst)) }, 0},
+		{"Equal", choosingBy(Equal), 0}, {"Less", choosingBy(Less), 0}, {"AtMost", choosingBy(AtMost), 0},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			onEachSet(t, func(t *testing.T, r random) {

@@ -5,17 +5,29 @@ import "math"
 func activations(u *unit) {
 	u.unary("relu", func(f *function, x vec) vec { return f.op(f.max, f.number(0), x) })
 	u.binary("reluGrad", (*function).gate)
-	u.unary("exp", (*function).exp)
-	u.unary("sigmoid", (*function).sigmoid)
-	u.unary("tanh", (*function).tanh)
-	u.unary("erf", (*function).erf)
-	u.unary("gelu", func(f *function, x vec) vec {
+	u.lengthy("exp", (*function).exp)
+	u.lengthy("sigmoid", (*function).sigmoid)
+	u.lengthy("tanh", (*function).tanh)
+	u.lengthy("erf", (*function).erf)
+	u.lengthy("gelu", func(f *function, x vec) vec {
 		below, _ := f.normal(x)
 		return f.op(f.mul, x, below)
 	})
-	u.binary("geluGrad", func(f *function, dy, x vec) vec {
-		below, bell := f.normal(x)
-		return f.op(f.mul, dy, f.mulAdd(f.times(x, 1/math.Sqrt(2*math.Pi)), bell, below))
+	u.kernel("geluGrad", "(dst, dy, x []float32)", func(f *function) {
+		dst, dy, x := f.base("dst"), f.base("dy"), f.base("x")
+		f.extentOf(f.length("dst")).sweepBranching(func(c cursor) {
+			v := c.load(x)
+			below, bell := f.normal(v)
+			c.store(dst, f.op(f.mul, f.mulAdd(f.times(v, 1/math.Sqrt(2*math.Pi)), bell, below), c.load(dy)))
+		})
+	})
+}
+
+// lengthy is like unary, for a long formula.
+func (u *unit) lengthy(name string, formula func(f *function, x vec) vec) {
+	u.kernel(name, "(dst, x []float32)", func(f *function) {
+		dst, x := f.base("dst"), f.base("x")
+		f.extentOf(f.length("dst")).sweepBranching(func(c cursor) { c.store(dst, formula(f, c.load(x))) })
 	})
 }
 

@@ -1,5 +1,7 @@
 package main
 
+import "math"
+
 // sumWays is the number of partial sums that hides the latency of an addition.
 const sumWays = 4
 
@@ -33,6 +35,10 @@ func arithmetic(u *unit) {
 		dst, x, scale, shift := f.base("dst"), f.base("x"), f.scalar("scale"), f.scalar("shift")
 		f.extentOf(f.length("dst")).sweep(func(c cursor) { c.store(dst, f.mulAdd(c.load(x), scale, shift)) })
 	})
+	u.kernel("clamp", "(dst, x []float32, low, high float32)", func(f *function) {
+		dst, x, low, high := f.base("dst"), f.base("x"), f.scalar("low"), f.scalar("high")
+		f.extentOf(f.length("dst")).sweep(func(c cursor) { c.store(dst, f.op(f.min, high, f.op(f.max, low, c.load(x)))) })
+	})
 	u.kernel("axpy", "(dst, x []float32, scale float32)", func(f *function) {
 		dst, x, scale := f.base("dst"), f.base("x"), f.scalar("scale")
 		f.extentOf(f.length("dst")).sweep(func(c cursor) { c.store(dst, f.mulAdd(c.load(x), scale, c.load(dst))) })
@@ -53,6 +59,14 @@ func reductions(u *unit) {
 	// Magnitudes compare as their bits do, with NaN above infinity.
 	u.kernel("maxAbs", ofOne, func(f *function) {
 		reduce(f, f.maxInt, func(_ cursor, x, most vec) { f.emit(f.maxInt, most, most, f.abs(x)) })
+	})
+	u.kernel("greatest", ofOne, func(f *function) {
+		x, most := f.base("x"), f.number(math.Inf(-1))
+		f.extentOf(f.length("x")).sweep(func(c cursor) { f.emit(f.move, most, f.greater(most, c.pad(c.load(x), math.Inf(-1)))) })
+		for _, swap := range f.swap {
+			most = f.greater(most, f.op(swap, most))
+		}
+		f.give("result", most)
 	})
 	u.kernel("dot", ofTwo, func(f *function) {
 		y := f.base("y")

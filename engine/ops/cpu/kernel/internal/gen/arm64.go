@@ -34,6 +34,12 @@ func neon() *target {
 		zero   = "VEOR V{0}.B16, V{0}.B16, V{0}.B16"
 		choose = "; VBSL V{4}.B16, V{3}.B16, V{0}.B16"
 	)
+	// partly moves the first {2} lanes at the address {1}, by the bits of that count.
+	partly := func(name, four, two, third, one string) string {
+		t.preamble += fmt.Sprintf("#define %s(r, n, f, v) \\\n\tTBZ $2, n, 2(PC); %s; \\\n"+
+			"\tTBZ $1, n, 5(PC); %s; TBZ $0, n, 5(PC); %s; B 3(PC); \\\n\tTBZ $0, n, 2(PC); %s\n", name, four, two, third, one)
+		return "MOVD ${1}, {r}; " + name + "({r}, {2}, F{0}, V{0})"
+	}
 	binary("FCMGT_4S", 0x6ea0e400)
 	binary("FCMGE_4S", 0x6e20e400)
 	t.vectorOps = vectorOps{
@@ -44,8 +50,8 @@ func neon() *target {
 		splatConstant: "MOVD ${1}, {r}; VLD1R ({r}), [V{0}.S4]",
 
 		firstLanes: "MOVD {1}, {0}",
-		loadFirst:  zero + "; " + neonFirst("FMOVQ ({r}), F{0}", "FMOVD.P 8({r}), F{0}", "VLD1 ({r}), V{0}.S[2]", "FMOVS ({r}), F{0}"),
-		storeFirst: neonFirst("FMOVQ F{0}, ({r})", "FMOVD.P F{0}, 8({r})", "VST1 V{0}.S[2], ({r})", "FMOVS F{0}, ({r})"),
+		loadFirst:  zero + "; " + partly("LOAD_FIRST", "FMOVQ (r), f", "FMOVD.P 8(r), f", "VLD1 (r), v.S[2]", "FMOVS (r), f"),
+		storeFirst: partly("STORE_FIRST", "FMOVQ f, (r)", "FMOVD.P f, 8(r)", "VST1 v.S[2], (r)", "FMOVS f, (r)"),
 		keepFirst: "MOVD $window<>+16(SB), {r}; SUB {2}<<2, {r}; FMOVQ ({r}), F{0}; " +
 			"VBSL V{3}.B16, V{1}.B16, V{0}.B16",
 
@@ -89,13 +95,6 @@ func neon() *target {
 	const ones = 1<<32 - 1
 	t.preamble += "\n" + data("window", []uint32{ones, ones, ones, ones, 0, 0, 0, 0})
 	return t
-}
-
-// neonFirst moves the first {2} lanes at the address {1}, by the bits of that count.
-func neonFirst(four, two, third, one string) string {
-	return "MOVD ${1}, {r}; TBZ $2, {2}, {a}; " + four + "; {a}:; " +
-		"TBZ $1, {2}, {b}; " + two + "; TBZ $0, {2}, {c}; " + third + "; B {c}; {b}:; " +
-		"TBZ $0, {2}, {c}; " + one + "; {c}:"
 }
 
 // neonAddress adds the index beforehand, since few vector loads take one.

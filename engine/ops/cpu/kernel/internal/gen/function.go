@@ -105,7 +105,7 @@ func (f *function) fresh(letter byte) string {
 		return fmt.Sprintf("<r%d>", f.names)
 	case 'k':
 		return fmt.Sprintf("<k%d>", f.names)
-	case 'a', 'b', 'c':
+	case 'a':
 		return fmt.Sprintf("l%d", f.names)
 	}
 	panic(fmt.Sprintf("a template lacks its operand {%c}", letter))

@@ -40,7 +40,7 @@ func generate() (map[string][]byte, error) {
 	for _, t := range []*target{avx2(), avx512(), neon()} {
 		u := &unit{target: t}
 		for _, write := range []func(*unit){
-			products, depthwise, arithmetic, reductions, distances, activations, optimizers, conversions, movement, pooling, softmax, normalization,
+			products, depthwise, arithmetic, reductions, distances, activations, optimizers, conversions, logic, movement, pooling, softmax, normalization,
 		} {
 			write(u)
 		}

@@ -39,6 +39,8 @@ type cursor struct {
 	way  int
 	mask laneMask
 	pair [2]laneMask
+	// short, if there is such a register, is zero while the mask is not needed.
+	short reg
 }
 
 // sweep runs body for each vector of a row.
@@ -60,13 +62,41 @@ func (e extent) unrolled(ways int, body func(cursor)) {
 	f.when(e.rest, func() { body(cursor{f: f, index: i, mask: e.last, pair: e.pair}) })
 }
 
+// sweepBranching is sweep with one copy of a long body, whose loads and stores ask whether they are
+// at the rest.
+func (e extent) sweepBranching(body func(cursor)) {
+	f := e.function
+	i, short := f.copyOf(immediate(0)), f.copyOf(immediate(0))
+	f.while(i, f.update(f.copyOf(e.whole), f.plus, e.rest), f.vectorSize(), func() {
+		whole := f.newLabel()
+		f.emit(f.jumpIfLess, whole, i, e.whole)
+		f.emit(f.set, short, immediate(1))
+		f.place(whole)
+		body(cursor{f: f, index: i, mask: e.last, short: short})
+	})
+}
+
+// access emits a load or a store with the mask that it needs.
+func (c cursor) access(move func(laneMask)) {
+	if c.short == "" {
+		move(c.mask)
+		return
+	}
+	c.f.either(c.short, func() { move(c.mask) }, func() { move("") })
+}
+
 func (c cursor) in(row reg) address {
 	return address{base: row, index: c.index, offset: c.way * c.f.vectorSize()}
 }
 
 // load gives zero in the lanes beyond the row's end.
-func (c cursor) load(row reg) vec     { return c.f.read(c.in(row), c.mask) }
-func (c cursor) store(row reg, v vec) { c.f.write(v, c.in(row), c.mask) }
+func (c cursor) load(row reg) vec {
+	v := vec(c.f.fresh('v'))
+	c.access(func(m laneMask) { c.f.readInto(v, c.in(row), m) })
+	return v
+}
+
+func (c cursor) store(row reg, v vec) { c.access(func(m laneMask) { c.f.write(v, c.in(row), m) }) }
 
 // fetch asks for the same place in other rows, which the loop will come to later.
 func (c cursor) fetch(rows ...reg) {

@@ -4,7 +4,7 @@ import "strconv"
 
 // target is an instruction set. Its operations are templates of lines separated by "; ", in which
 // {0} is the result, if there is one, and {1}, {2} and so on are operands. {v}, {w}, {r}, {s} and
-// {k} are new vector, vector, integer, integer and mask registers; {a}, {b} and {c} are new labels.
+// {k} are new vector, vector, integer, integer and mask registers; {a} is a new label.
 type target struct {
 	name, arch, preamble string
 	// lanes is the number of float32 in a vector.
