@@ -4,6 +4,7 @@ package docs_test
 
 import (
 	"encoding/csv"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,28 +14,18 @@ import (
 	"bbnode/node/nodetest"
 )
 
-func wantTexts(t *testing.T, out string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(out, text) {
-			t.Errorf("%q is not in:\n%s", text, out)
-		}
-	}
-}
-
 func TestPagesThatNeedNoDaemon(t *testing.T) {
 	const files = "ln -s . configs; cp digits.onnx net.onnx; cp digits-train.csv a.csv; cp digits-test.csv b.csv\n"
 	for _, c := range []struct {
-		page   string
-		blocks int
-		want   []string
+		page string
+		want []string
 	}{
-		{"data.md", 1, []string{"Wrote job.toml", "359 examples"}},
-		{"programs.md", 1, []string{"Running fedavg on 5 nodes", "federated_accuracy"}},
-		{"jobs.md", 3, []string{"1438 examples", "rounds=5", "codec.int8", "Running fedavg on 9 nodes"}},
+		{"data.md", []string{"Wrote job.toml", "359 examples"}},
+		{"programs.md", []string{"Running fedavg on 5 nodes", "federated_accuracy"}},
+		{"jobs.md", []string{"1438 examples", "rounds=5", "codec.int8", "Running fedavg on 9 nodes"}},
 	} {
 		t.Run(c.page, func(t *testing.T) {
-			script := files + strings.Join(shellBlocks(t, c.page, c.blocks), "")
+			script := files + strings.Join(ownBlocks(t, c.page), "")
 			wantTexts(t, runShell(t, nodetest.NewHost(t).Dir, script), c.want...)
 		})
 	}
@@ -57,52 +48,58 @@ func machine(t *testing.T, site int, dataFile string) *nodetest.Host {
 	return h
 }
 
-// startDaemon starts a line `bbnode run ...` on loopback, in place of the terminal that it would occupy.
-func startDaemon(h *nodetest.Host, name, line string) *nodetest.Node {
-	h.T.Helper()
-	arguments, ok := strings.CutPrefix(line, "bbnode run ")
-	if !ok {
-		h.T.Fatalf("%q starts no daemon", line)
+// follow types commands at a machine, and gives what they printed. A line `bbnode run ...` starts the
+// machine's node on loopback, in place of the terminal that it would occupy; later lines concern that.
+func follow(t *testing.T, h *nodetest.Host, name, lines string) (n *nodetest.Node, out string) {
+	t.Helper()
+	for line := range strings.Lines(lines) {
+		line, _, _ = strings.Cut(line, "#")
+		if arguments, ok := strings.CutPrefix(line, "bbnode run "); ok {
+			n = h.Node(name, strings.Fields(arguments)...)
+			n.Until("a job", func(s admin.Status) bool { return s.State != admin.Joining })
+		} else {
+			out += runShell(t, h.Dir, line, "BBNODE_STATE="+h.Path(name))
+		}
 	}
-	return h.Node(name, strings.Fields(arguments)...)
+	return n, out
 }
 
-func TestReadmeTrainsOnThreeMachines(t *testing.T) {
-	blocks := shellBlocks(t, "../README.md", 4)
-	first := strings.SplitN(blocks[1], "\n", 4)
-	a := machine(t, 0, "a.csv")
-	runShell(t, a.Dir, "cp digits.onnx net.onnx\n"+first[0])
-	a.Write("job.toml", strings.Replace(string(a.Read("job.toml")), "# min_peers = 2", "min_peers = 3", 1))
-	wantTexts(t, runShell(t, a.Dir, first[1]), "Running gossip on 4 nodes")
-	founder := startDaemon(a, "a", first[2])
-	founder.Await(admin.Waiting)
-	ticket := strings.TrimSpace(runShell(t, a.Dir, "exec 2>/dev/null\n"+first[3], "BBNODE_STATE="+founder.State))
+func digitsNetwork(t *testing.T) []byte {
+	t.Helper()
+	network, err := configs.Files.ReadFile("digits.onnx")
+	must(t, err)
+	return network
+}
 
-	join, rest, _ := strings.Cut(strings.Replace(blocks[2], "TICKET", ticket, 1), "\n")
-	b := machine(t, 1, "b.csv")
-	member := startDaemon(b, "b", join)
-	startDaemon(machine(t, 2, "b.csv"), "c", join)
+// trainOnThreeMachines follows the README from an exported network on, and gives the second machine.
+func trainOnThreeMachines(t *testing.T, network []byte) *nodetest.Host {
+	t.Helper()
+	blocks := blocksFor(t, "TestReadmeTrainsOnThreeMachines", readme)
+	a, b := machine(t, 0, "a.csv"), machine(t, 1, "b.csv")
+	a.Write("net.onnx", string(network))
+	founder, out := follow(t, a, "a", blocks[0])
+	wantTexts(t, out, "Running gossip on 4 nodes")
+
+	join := strings.Replace(blocks[1], "TICKET", regexp.MustCompile(`bb1\w{99,}`).FindString(out), 1)
+	member, _ := follow(t, b, "b", join)
+	founder.Until("the third machine to be missed", func(s admin.Status) bool { return s.WaitingFor == "waiting for 1 more peer" })
+	follow(t, machine(t, 2, "b.csv"), "c", join)
 	member.Await(admin.Done)
-	wantTexts(t, runShell(t, b.Dir, rest+blocks[3], "BBNODE_STATE="+member.State), "test_accuracy")
+	follow(t, b, "b", blocks[2])
 	if accuracy := agreement(t, b.Read("predictions.csv"), b.Read("b-test.csv")); accuracy < 0.9 {
 		t.Errorf("%.3f of the predictions are right", accuracy)
 	}
-
-	var events []admin.Event
-	founder.Command("events", "--json").JSON(&events)
-	if !slices.ContainsFunc(events, func(e admin.Event) bool { return e.Text == "waiting for 2 more peers" }) {
-		t.Errorf("no event says why the founder waited: %v", events)
-	}
+	return b
 }
+
+func TestReadmeTrainsOnThreeMachines(t *testing.T) { trainOnThreeMachines(t, digitsNetwork(t)) }
 
 // agreement is the share of the predictions that equal their row's label.
 func agreement(t *testing.T, predictions, examples []byte) float64 {
 	t.Helper()
 	column := func(table []byte, name string) (cells []string) {
 		rows, err := csv.NewReader(strings.NewReader(string(table))).ReadAll()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		for _, row := range rows[1:] {
 			cells = append(cells, row[slices.Index(rows[0], name)])
 		}

@@ -23,7 +23,10 @@ func runOnAServer(t *testing.T, page string, order ...int) (*nodetest.Host, stri
 		h.Node(name, "--join", server.Invite(), "--data", configs.Train)
 	}
 	server.Await(admin.Done)
-	blocks, script := shellBlocks(t, page, len(order)), ""
+	blocks, script := ownBlocks(t, page), ""
+	if len(order) != len(blocks) {
+		t.Fatalf("the order has %d of the %d blocks", len(order), len(blocks))
+	}
 	for _, i := range order {
 		script += blocks[i]
 	}
@@ -63,10 +66,4 @@ func TestAdminAPIPage(t *testing.T) {
 			t.Errorf("operations.md lacks the series %s", series[1])
 		}
 	}
-}
-
-// The README's next line is the test suite itself.
-func TestReadmeRunsFromTheCheckout(t *testing.T) {
-	line, _, _ := strings.Cut(shellBlocks(t, "../README.md", 4)[0], "\n")
-	wantTexts(t, runShell(t, "..", line), "Running gossip on 4 nodes", "test_accuracy")
 }
