@@ -119,8 +119,11 @@ func (c *classifier) inheritedClass(n *ir.Node) string {
 }
 
 func (c *classifier) tag(values []string, class string) {
+	if class == "" {
+		return
+	}
 	for _, value := range values {
-		if kind := c.out.Types[value].Kind; class != "" && (kind == ir.KindPeerID || kind == ir.KindPeers || kind == ir.KindBundle) {
+		if kind := c.out.Types[value].Kind; kind == ir.KindPeerID || kind == ir.KindPeers || kind == ir.KindBundle {
 			c.peerClass[value] = class
 		}
 	}

@@ -116,7 +116,9 @@ type unit struct {
 	// graph is the whole program. Its first bootstrapOps nodes are the bootstrap.
 	graph        *ir.Graph
 	bootstrapOps int
-	places       *placement
+	// outputNames has, for the values that modules give, the names of their output ports.
+	outputNames map[string]string
+	places      *placement
 	// recvs has the Recv that was made for each sending node.
 	recvs map[*ir.Node]*ir.Node
 	out   *ir.Compiled

@@ -2,6 +2,7 @@ package compiler_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"bbnode/ir"
 	"bbnode/ir/dsl"
 	"bbnode/ir/programs"
+	"bbnode/ir/tensor"
 )
 
 // exchange has two Sends that arrive together, one that nobody consumes, and one back.
@@ -74,6 +76,30 @@ func TestStockProgramsSurviveTheirFiles(t *testing.T) {
 		if got := compile(t, must[*ir.Model](t)(ir.Decode(file, nil))).String(); got != want {
 			t.Errorf("%s compiles from its file to\n%s\nwant\n%s", name, got, want)
 		}
+	}
+}
+
+func TestEdgesAreNamedByWhatTheyCarry(t *testing.T) {
+	program := record(t, func(g *dsl.Graph) {
+		asked := g.Port("server", "ask", dsl.Field{Name: "n", Type: ir.ScalarType(tensor.I64)})[0]
+		g.On(asked, func() {
+			cell.Hold(g, g.Bundle(asked, model.Params(g)))
+			kept := g.Unbundle(cell.Held(g), 2)
+			doubled := g.Call(double, dsl.With("value", asked)).Output("doubled")
+			to := clients.CurrentView(g)
+			there := g.Send(to, codec.Encode(g, kept[1]), cell.Held(g), cpu.Sub(g, g.Int(1), kept[0]), doubled, g.Int(1))
+			back := g.Send(there.Sender, append(there.Data, there.Sender)...)
+			g.Emit("back", g.Bundle(back.Data...))
+		})
+	})
+	var got []string
+	for _, edge := range compile(t, program).Edges {
+		name, _, _ := strings.Cut(edge.Name, " (")
+		got = append(got, name)
+	}
+	names := []string{"model.params", "cell latest", "made from ask.n", "doubled", "a constant"}
+	if want := slices.Concat(names, names, []string{"sender"}); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

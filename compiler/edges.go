@@ -12,7 +12,7 @@ import (
 // analyzeWireEdges gives each value that crosses the wire an id, a batch group and a destination
 // site, decides whether it needs its payload, and stamps both ends.
 func analyzeWireEdges(u *unit) {
-	read := u.payloadsRead()
+	read, names := u.payloadsRead(), newNamer(u)
 	sites := map[string]int{}
 	for _, p := range u.out.Partitions {
 		for _, h := range p.Handlers {
@@ -42,7 +42,7 @@ func analyzeWireEdges(u *unit) {
 		var transports []string
 		for i, value := range recv.Outputs[catalog.RecvData:] {
 			edge := ir.Edge{
-				ID: uint32(len(u.out.Edges)), Name: u.edgeName(n, n.Inputs[sender.FirstValue+i], read[value]),
+				ID: uint32(len(u.out.Edges)), Name: names.ofEdge(n, n.Inputs[sender.FirstValue+i], read[value]),
 				From: classes[0], To: classes[1], Kind: sender.Kind, Group: group, Type: u.out.Types[value],
 				Handler: arrival.index, Input: sites[value],
 			}
@@ -73,23 +73,4 @@ func (u *unit) payloadsRead() map[string]bool {
 		}
 	}
 	return read
-}
-
-// edgeName is the name that the program gave, or else says what made the value.
-func (u *unit) edgeName(n *ir.Node, value string, read bool) string {
-	where := " (" + n.Meta[ir.MetaInstance] + ", " + n.Meta[ir.MetaPosition] + ")"
-	if name := ir.Attr(n, "name", ""); name != "" {
-		return name + where
-	}
-	if !read {
-		return "trigger" + where
-	}
-	value, from := u.places.origin(value)
-	for from.Is(ir.RoleCodec.Domain(), "Encode") {
-		value, from = u.places.origin(from.Inputs[0])
-	}
-	if i := slices.Index(from.Outputs, value); i >= 0 && from.Domain != "" && len(from.Outputs) > 1 {
-		return from.Op + "." + catalog.PortAt(u.opOf(from).Outputs, i).Name + where
-	}
-	return from.Op + where
 }

@@ -14,7 +14,7 @@ import (
 // of their own, and the body's ports become host inputs and outputs.
 func inline(u *unit) {
 	body := u.program.Functions[0]
-	u.graph = &ir.Graph{Name: body.Name}
+	u.graph, u.outputNames = &ir.Graph{Name: body.Name}, map[string]string{}
 	in := &inliner{unit: u, functions: map[string]*ir.Graph{}, instances: map[string]int{}}
 	for _, f := range u.program.Functions {
 		if in.functions[f.Name] != nil {
@@ -162,6 +162,7 @@ func (in *inliner) call(into *ir.Graph, caller *instance, n *ir.Node) {
 	}
 	for j, name := range call.Outputs {
 		callee.ports[f.Outputs[j].Name] = name
+		in.outputNames[name] = strings.TrimPrefix(f.Outputs[j].Name, "out.")
 	}
 	first := len(into.Nodes)
 	in.expand(into, f, callee)

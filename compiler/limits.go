@@ -13,6 +13,8 @@ const (
 
 	// maxBranches is how many of the latest branches are remembered for a value.
 	maxBranches = 16
+	// maxNameSteps is how many ops a value is followed back through, to name its edge.
+	maxNameSteps = 16
 	// maxErrors is how many errors are shown.
 	maxErrors = 20
 )

@@ -6,7 +6,7 @@ import "time"
 type Edge struct {
 	// ID is the edge's index in [Compiled.Edges].
 	ID uint32 `json:"id"`
-	// Name says where the edge was recorded, for people.
+	// Name says what the edge carries and where it was recorded, for people.
 	Name string `json:"name"`
 	// From and To are classes.
 	From string      `json:"from"`

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"errors"
+	"strings"
 
 	"bbnode/ir"
 	"bbnode/ir/tensor"
@@ -33,8 +34,8 @@ func (op *Op) HasEvents() bool {
 
 // KeptBy names the slot, cell or loop whose state n touches, or is empty.
 func KeptBy(n *ir.Node) string {
-	if slot := n.Meta[ir.MetaSlot]; slot != "" {
-		return slot
+	if strings.HasPrefix(n.Domain, ir.DomainRole) {
+		return n.Meta[ir.MetaSlot]
 	}
 	if n.Domain != ir.DomainSyscall {
 		return ""
