@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
-	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/data/internal/matrix"
 	"bbnode/ir/tensor"
 )
@@ -16,6 +16,9 @@ const (
 	inferenceValues = 128 * 784
 	inferenceRows   = 512
 )
+
+// prefetchedRows is the most rows of a batch, which lie scattered, that are fetched ahead.
+const prefetchedRows = 256
 
 // Examples is the checked rows of one file or folder.
 type Examples struct {
@@ -54,7 +57,13 @@ func (e *Examples) BatchSize() int {
 
 // Batch gives the examples from one position up to another. Labels is nil if there are none.
 func (e *Examples) Batch(from, to int) (batch, labels *tensor.Tensor) {
-	return e.gather(sequence(from, to))
+	return e.BatchOver(nil, from, to)
+}
+
+// BatchOver is Batch, but may overwrite an earlier batch that nothing reads any more. Several
+// goroutines may call either.
+func (e *Examples) BatchOver(spare *tensor.Tensor, from, to int) (batch, labels *tensor.Tensor) {
+	return e.gather(spare, sequence(from, to))
 }
 
 // Close lets go of the files that are mapped. Batches stay valid.
@@ -67,11 +76,16 @@ func (e *Examples) Close() error {
 	return err
 }
 
-func (e *Examples) gather(examples []int) (batch, labels *tensor.Tensor) {
+func (e *Examples) gather(spare *tensor.Tensor, examples []int) (batch, labels *tensor.Tensor) {
 	shape := append([]int{len(examples)}, e.shape...)
 	width := tensor.Count(e.shape)
+	for _, example := range examples[:min(len(examples), prefetchedRows)] {
+		e.stored.Prefetch(e.storedAt(example))
+	}
 	if e.format.input.Elem.IsFloat() {
-		batch = tensor.New(tensor.F32, shape...)
+		if batch = spare; batch == nil || batch.DType() != tensor.F32 || !slices.Equal(batch.Shape(), shape) {
+			batch = tensor.New(tensor.F32, shape...)
+		}
 		for i, example := range examples {
 			e.readFloats(tensor.Data[float32](batch)[i*width:][:width], e.storedAt(example))
 		}
@@ -99,10 +113,8 @@ func (e *Examples) storedAt(example int) int {
 }
 
 func (e *Examples) readFloats(out []float32, row int) {
-	if dtype, data := e.stored.Row(row); dtype == tensor.U8 {
-		kernel.FromUint8(out, data, 1, 0)
-	} else {
-		tensor.ConvertInto(out, e.stored.Tensor(row))
+	if values := e.stored.Floats(row, out); &values[0] != &out[0] {
+		copy(out, values)
 	}
 	e.scale.apply(out)
 }

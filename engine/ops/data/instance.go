@@ -109,7 +109,7 @@ func (in *instance) NextBatch(_ *role.Call, part role.Part) (batch, labels *tens
 		}
 	}()
 	examples := c.advance()
-	if batch, labels = c.gather(examples); !c.format.labelled {
+	if batch, labels = c.gather(nil, examples); !c.format.labelled {
 		labels = tensor.New(tensor.I64, len(examples))
 		for i, example := range examples {
 			tensor.Data[int64](labels)[i] = int64(c.rows[example])

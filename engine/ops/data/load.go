@@ -144,9 +144,8 @@ func (l *loader) usableRows(src *source, unlabelled map[int]bool) ([]int, error)
 					return nil, err
 				}
 			}
-			values := src.stored.Tensor(row)
-			if tensor.ConvertInto(floats, values); !l.input.Elem.IsFloat() || !kernel.AllFinite(floats) {
-				complete, column, err := l.checkValues(tensor.As[float64](values))
+			if !l.input.Elem.IsFloat() || !kernel.AllFinite(src.stored.Floats(row, floats)) {
+				complete, column, err := l.checkValues(tensor.As[float64](src.stored.Tensor(row)))
 				if err != nil {
 					return nil, fmt.Errorf("%s: %s, column %d: %w", src.path, arrayRow(row), column, err)
 				}

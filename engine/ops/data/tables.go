@@ -7,6 +7,7 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/data/internal/matrix"
 	"bbnode/engine/ops/data/internal/table"
 	"bbnode/ir/suggest"
@@ -19,10 +20,12 @@ type tableLoad struct {
 	table.Reader
 	src *source
 
-	runs []run
-	row  []float64 // the current row's inputs
+	runs   []run
+	row    []float64 // the current row's inputs
+	floats []float32 // scratch space, as long as row
 
-	labelColumn []int // one, or none
+	labelColumn []int      // one, or none
+	label       [1]float64 // the current row's
 	classKeys   map[string]int
 	rowNumbers  []int32
 }
@@ -111,7 +114,7 @@ func (t *tableLoad) planFeatures(h header) error {
 		last.columns = append(last.columns, column)
 		width += max(len(categories), 1)
 	}
-	t.row = make([]float64, width)
+	t.row, t.floats = make([]float64, width), make([]float32, width)
 	rest := t.row
 	for i, r := range t.runs {
 		n := max(len(r.columns), len(r.categories))
@@ -154,11 +157,12 @@ func (t *tableLoad) readNumbers(r *run) error {
 	} else if err != nil {
 		return err
 	}
-	floats := t.input.Elem.IsFloat()
-	for i, v := range r.inputs {
-		if floats && math.Abs(v) <= math.MaxFloat32 {
-			continue
+	if floats := t.floats[:len(r.inputs)]; t.input.Elem.IsFloat() {
+		if kernel.Narrow(floats, r.inputs, 1); kernel.AllFinite(floats) {
+			return nil
 		}
+	}
+	for i, v := range r.inputs {
 		if err := t.checkValue(v); err != nil {
 			return table.Blame(t, r.columns[i], err)
 		}
@@ -193,21 +197,22 @@ func (t *tableLoad) readCategory(r *run) error {
 
 func (t *tableLoad) readLabel() error {
 	t.rowNumbers = append(t.rowNumbers, int32(t.Row()))
-	ls, text := t.src.labels, t.Text(t.labelColumn[0])
-	if id, ok := ls.known[string(text)]; ok {
-		return ls.addName(ls.names[id-1])
+	ls, column, v := t.src.labels, t.labelColumn[0], t.label[:]
+	if len(ls.known) > 0 {
+		if id, ok := ls.known[string(t.Text(column))]; ok {
+			return ls.addName(ls.names[id-1])
+		}
 	}
-	var v [1]float64
-	err := t.Numbers(t.labelColumn, v[:])
+	err := t.Numbers(t.labelColumn, v)
 	isName := errors.Is(err, table.ErrNotNumber)
 	if err == nil && math.IsNaN(v[0]) {
-		_, isName = t.classKeys[table.Key(string(text))] // a class may be called NA
+		_, isName = t.classKeys[table.Key(string(t.Text(column)))] // a class may be called NA
 	}
 	if !isName {
 		ls.addNumber(v[0])
 		return err
 	}
-	if err := ls.addName(string(t.Text(t.labelColumn[0]))); err != nil {
+	if err := ls.addName(string(t.Text(column))); err != nil {
 		return fmt.Errorf("row %d: %w", t.Row(), err)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,4 +123,21 @@ func FuzzParsePlain(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestNumbersAreCorrectlyRounded(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100_000 {
+		whole := random.Uint64() >> random.IntN(64)
+		if random.IntN(2) == 0 { // beside or at the middle between two floats
+			whole = (random.Uint64()>>10|1<<53|1)*powersOfFive[random.IntN(4)] + random.Uint64N(3) - 1
+		}
+		digits := strconv.FormatUint(whole, 10)
+		point := len(digits) - random.IntN(len(digits)+1)>>random.IntN(3)
+		text := digits[:point] + "." + digits[point:] + []string{"", "", "e-07", "E+2", "e-25"}[random.IntN(5)]
+		want, _ := strconv.ParseFloat(text, 64)
+		if got, _, ok := parsePlain([]byte(text)); !ok || got != want {
+			t.Fatalf("%s is read as %v, want %v", text, got, want)
+		}
+	}
 }
