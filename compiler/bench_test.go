@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"bbnode/compiler"
-	"bbnode/ir"
 	"bbnode/ir/dsl"
 	"bbnode/node/sim/toy"
 )
@@ -51,10 +50,10 @@ func BenchmarkCompile(b *testing.B) {
 						last = shape.step(g, first, last)
 					}
 				})
-				options := must[*toy.Job](b)(toy.Bind(program, nil)).Options
+				options := must(toy.Bind(program, nil)).Options
 				b.ReportAllocs()
 				for b.Loop() {
-					must[*ir.Compiled](b)(compiler.Compile(program, options))
+					must(compiler.Compile(program, options))
 				}
 			})
 		}

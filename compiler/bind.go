@@ -121,7 +121,6 @@ func (u *unit) bindParameter(n *ir.Node, params map[string]any) {
 // checkCells comes before the solver, which would only find that such a value has no type.
 func (u *unit) checkCells() {
 	held, first := map[string]bool{}, map[string]*ir.Node{}
-	transient := func(n *ir.Node) bool { return ir.Attr(n, "transient", int64(0)) != 0 }
 	u.walk(func(n *ir.Node) {
 		if !isSyscall(n, "Hold", "Held") {
 			return
@@ -129,7 +128,7 @@ func (u *unit) checkCells() {
 		cell := catalog.KeptBy(n)
 		if held[cell] = held[cell] || n.Op == "Hold"; first[cell] == nil {
 			first[cell] = n
-		} else if transient(n) != transient(first[cell]) {
+		} else if n.IsSet("transient") != first[cell].IsSet("transient") {
 			u.blame(n, "it disagrees with %s on whether the %s is transient; share one Cell", first[cell].Where(), cell)
 		}
 	})

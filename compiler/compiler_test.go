@@ -30,7 +30,7 @@ func TestCompiledText(t *testing.T) {
 	job := compile(t, program)
 	var dump strings.Builder
 	job.Options.DumpAfter, job.Options.Dump = "synthesize-receives", &dump
-	must[*ir.Compiled](t)(compiler.Compile(program, job.Options))
+	must(compiler.Compile(program, job.Options))
 	text := "# after synthesize-receives\n" + dump.String() + "\n# compiled\n" + job.String() + "\n# dot\n" + compiler.Dot(job.Compiled)
 	golden(t, "exchange.txt", regexp.MustCompile(`\.go:\d+`).ReplaceAllString(text, ".go"))
 }
@@ -67,13 +67,13 @@ func TestBothEndsAreStamped(t *testing.T) {
 
 func TestStockProgramsSurviveTheirFiles(t *testing.T) {
 	for _, name := range programs.Names() {
-		program := must[*ir.Model](t)(programs.Build(name))
-		file := must[[]byte](t)(ir.Encode(program))
+		program := must(programs.Build(name))
+		file := must(ir.Encode(program))
 		want := compile(t, program).String()
-		if again := must[[]byte](t)(ir.Encode(program)); string(again) != string(file) {
+		if again := must(ir.Encode(program)); string(again) != string(file) {
 			t.Errorf("%s: compiling changed the program", name)
 		}
-		if got := compile(t, must[*ir.Model](t)(ir.Decode(file, nil))).String(); got != want {
+		if got := compile(t, must(ir.Decode(file, nil))).String(); got != want {
 			t.Errorf("%s compiles from its file to\n%s\nwant\n%s", name, got, want)
 		}
 	}
@@ -109,7 +109,7 @@ func TestEveryPassCanBeDumped(t *testing.T) {
 	for _, pass := range compiler.Passes() {
 		var dump strings.Builder
 		options.DumpAfter, options.Dump = pass, &dump
-		if must[*ir.Compiled](t)(compiler.Compile(program, options)); !strings.Contains(dump.String(), "wire.Send") {
+		if must(compiler.Compile(program, options)); !strings.Contains(dump.String(), "wire.Send") {
 			t.Errorf("after %s the dump is %q", pass, dump.String())
 		}
 	}
@@ -117,7 +117,7 @@ func TestEveryPassCanBeDumped(t *testing.T) {
 
 func TestPermissiveModeKeepsAnOpenType(t *testing.T) {
 	program := record(t, func(g *dsl.Graph) { g.Output("echo", g.Input("value")) })
-	compiled := must[*ir.Compiled](t)(compiler.Compile(program, compiler.Options{Permissive: true}))
+	compiled := must(compiler.Compile(program, compiler.Options{Permissive: true}))
 	if field := compiled.Partitions[0].Ports[0].Fields[0]; field.Type.Kind != ir.KindAny {
 		t.Errorf("the port takes %v, want any", field.Type)
 	}

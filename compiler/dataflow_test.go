@@ -184,7 +184,7 @@ func TestAnEdgeWithoutPayloadCarriesNoBatch(t *testing.T) {
 func TestOwnOpsAreMarkedUnlessTheySayOtherwise(t *testing.T) {
 	rows := catalog.Port{Name: "rows", Type: ir.TensorType(tensor.F32, ir.Dims(-1, 1))}
 	own := dsl.Protocol{Name: "own"}
-	slots := must[*toy.Job](t)(toy.Bind(record(t, sending(batch, routes["directly"])), nil)).Options.Slots
+	slots := must(toy.Bind(record(t, sending(batch, routes["directly"])), nil)).Options.Slots
 	source := slots["data"]
 	source.Ops = []*catalog.Op{{Name: "Rows", Outputs: []catalog.Port{rows}}}
 	slots["data"], slots["own"] = source, catalog.Description{Role: ir.RoleProtocol, Ops: []*catalog.Op{
@@ -197,7 +197,7 @@ func TestOwnOpsAreMarkedUnlessTheySayOtherwise(t *testing.T) {
 			return later(g, func() dsl.Value { return g.SlotOp(own, "Get", nil, 1)[0] })
 		}),
 	} {
-		if compiled := must[*ir.Compiled](t)(compiler.Compile(record(t, b), compiler.Options{Slots: slots})); !compiled.Edges[0].Data {
+		if compiled := must(compiler.Compile(record(t, b), compiler.Options{Slots: slots})); !compiled.Edges[0].Data {
 			t.Errorf("what %s op gives is not marked", name)
 		}
 	}
@@ -207,7 +207,7 @@ func TestWhichStockProgramsSendData(t *testing.T) {
 	want := map[string][]string{"split": {"server", "client"}, "search": {"peer"}}
 	for _, name := range programs.Names() {
 		var got []string
-		for _, p := range compile(t, must[*ir.Model](t)(programs.Build(name))).Partitions {
+		for _, p := range compile(t, must(programs.Build(name))).Partitions {
 			if p.SendsData {
 				got = append(got, p.Class)
 			}

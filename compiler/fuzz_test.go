@@ -9,7 +9,6 @@ import (
 
 	"bbnode/engine"
 	backend "bbnode/engine/ops/cpu"
-	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/catalog"
 	"bbnode/ir/dsl"
@@ -45,12 +44,12 @@ func everyControlOp(g *dsl.Graph) {
 }
 
 func seedFiles(t testing.TB) (files [][]byte) {
-	files = append(files, must[[]byte](t)(ir.Encode(record(t, everyControlOp))))
+	files = append(files, must(ir.Encode(record(t, everyControlOp))))
 	for _, name := range programs.Names() {
-		files = append(files, must[[]byte](t)(ir.Encode(must[*ir.Model](t)(programs.Build(name)))))
+		files = append(files, must(ir.Encode(must(programs.Build(name)))))
 	}
 	for seed := range uint64(3) {
-		files = append(files, must[[]byte](t)(ir.Encode(record(t, randomProgram(seed)))))
+		files = append(files, must(ir.Encode(record(t, randomProgram(seed)))))
 	}
 	return files
 }
@@ -66,7 +65,7 @@ func install(t *testing.T, file []byte) *toy.Job {
 		return nil
 	}
 	for _, p := range job.Partitions {
-		slots := must[map[string]role.Instance](t)(job.Opener(p.Class, toy.Site{})())
+		slots := must(job.Opener(p.Class, toy.Site{})())
 		if _, err := engine.New(engine.Config{Program: job.Compiled, Class: p.Class, Slots: slots, Backend: backend.Bind}); err != nil {
 			return nil
 		}
@@ -159,7 +158,7 @@ func FuzzMutatedProgram(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		program := must[*ir.Model](t)(ir.Decode(files[r.IntN(2)*r.IntN(len(files))], nil))
+		program := must(ir.Decode(files[r.IntN(2)*r.IntN(len(files))], nil))
 		for range 1 + r.IntN(2) {
 			mutate(r, program)
 		}

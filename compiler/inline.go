@@ -37,7 +37,7 @@ func inline(u *unit) {
 
 	top := in.newInstance(body, nil)
 	for _, port := range body.Inputs {
-		name := strings.TrimPrefix(port.Name, "in.")
+		name := strings.TrimPrefix(port.Name, ir.InputPrefix)
 		in.add(u.graph, top, &ir.Node{
 			Domain: ir.DomainSyscall, Op: "HostInput", Outputs: []string{port.Name},
 			Attrs: ir.Attrs{"port": name, "fields": []string{name}}, Meta: positionOf(body, port),
@@ -47,7 +47,7 @@ func inline(u *unit) {
 	for _, port := range body.Outputs {
 		in.add(u.graph, top, &ir.Node{
 			Domain: ir.DomainSyscall, Op: "HostOutput", Inputs: []string{port.Name}, Outputs: []string{port.Name + ".given"},
-			Attrs: ir.Attrs{"name": strings.TrimPrefix(port.Name, "out.")}, Meta: positionOf(body, port),
+			Attrs: ir.Attrs{"name": strings.TrimPrefix(port.Name, ir.OutputPrefix)}, Meta: positionOf(body, port),
 		})
 	}
 }
@@ -162,7 +162,7 @@ func (in *inliner) call(into *ir.Graph, caller *instance, n *ir.Node) {
 	}
 	for j, name := range call.Outputs {
 		callee.ports[f.Outputs[j].Name] = name
-		in.outputNames[name] = strings.TrimPrefix(f.Outputs[j].Name, "out.")
+		in.outputNames[name] = strings.TrimPrefix(f.Outputs[j].Name, ir.OutputPrefix)
 	}
 	first := len(into.Nodes)
 	in.expand(into, f, callee)

@@ -1,10 +1,12 @@
 package compiler
 
+import "bbnode/ir"
+
 // The limits, far above what a real program needs. They keep the compiler's time and memory in
 // proportion to a program's file.
 const (
-	maxOps          = 500_000   // after inlining, and again after placing
-	maxInlinedBytes = 256 << 20 // of the names and metadata that inlining copies
+	maxOps          = ir.MaxNodes // after inlining, and again after placing
+	maxInlinedBytes = 256 << 20   // of the names and metadata that inlining copies
 	maxCallDepth    = 64
 	maxClasses      = 32
 	maxPorts        = 256  // of one class

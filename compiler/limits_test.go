@@ -43,7 +43,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 		if change != nil {
 			change(program)
 		}
-		return must[[]byte](t)(ir.Encode(program))
+		return must(ir.Encode(program))
 	}
 	for _, c := range []struct {
 		want string
@@ -115,7 +115,7 @@ func TestBranchesNestedPastTheLimitAreRefused(t *testing.T) {
 }
 
 func TestFileThatIsCutShortIsRefused(t *testing.T) {
-	file := must[[]byte](t)(ir.Encode(must[*ir.Model](t)(programs.Build("fedavg"))))
+	file := must(ir.Encode(must(programs.Build("fedavg"))))
 	for size := 0; size < len(file); size += 13 {
 		if program, err := ir.Decode(file[:size], nil); err == nil {
 			if _, err := toy.Compile(program, nil); err == nil {

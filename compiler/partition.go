@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"bbnode/ir"
-	"bbnode/ir/catalog"
 	"bbnode/ir/tensor"
 )
 
@@ -130,12 +129,13 @@ func (p *partitioner) capture(h *handler, name string) {
 func (p *partitioner) describe(part *ir.Partition) {
 	used := map[string]bool{}
 	for _, top := range part.Graph.Nodes {
+		keepers, _ := p.stateOf(top)
+		for _, keeper := range keepers {
+			used[keeper] = true
+		}
 		top.Walk(func(n *ir.Node) {
-			if keeper := catalog.KeptBy(n); keeper != "" && !isSyscall(n, "Repeat", "Next", "Break") {
-				used[keeper] = true
-			}
 			switch {
-			case n.Domain == ir.RoleDataSource.Domain() && ir.Attr(n, "test", int64(0)) == 0:
+			case n.Domain == ir.RoleDataSource.Domain() && !n.IsSet("test"):
 				part.HoldsData = true
 			case isSyscall(n, "Rounds"):
 				part.Rounds = p.roundCount(n)

@@ -74,13 +74,13 @@ func (w whole) bind(n *ir.Node) (eval.Kernel, error) {
 
 func evaluateWhole(t *testing.T, program *ir.Model, input ir.Value) emitted {
 	w := whole{input, map[string]ir.Value{}, emitted{}}
-	plan := must[*eval.Plan](t)(eval.Compile(must[*ir.Graph](t)(compiler.Inline(program)), w.bind))
-	must[[]ir.Value](t)(plan.Run(t.Context(), eval.Options{}, nil))
+	plan := must(eval.Compile(must(compiler.Inline(program)), w.bind))
+	must(plan.Run(t.Context(), eval.Options{}, nil))
 	return w.emitted
 }
 
 func evaluateSplit(t *testing.T, program *ir.Model, input ir.Value, seed uint64) emitted {
-	job := compile(t, must[*ir.Model](t)(ir.Decode(must[[]byte](t)(ir.Encode(program)), nil)))
+	job := compile(t, must(ir.Decode(must(ir.Encode(program)), nil)))
 	swarm := sim.New(job.Compiled, seed)
 	swarm.Network = sim.Network{Delay: 100 * time.Millisecond, Duplication: 0.2}
 	for _, class := range randomClasses {
@@ -89,7 +89,7 @@ func evaluateSplit(t *testing.T, program *ir.Model, input ir.Value, seed uint64)
 	if err := swarm.RunFor(5 * time.Second); err != nil {
 		t.Fatal(err)
 	}
-	must[map[string]ir.Value](t)(swarm.Node("a").Invoke(time.Minute, "go", map[string]ir.Value{"x": input}))
+	must(swarm.Node("a").Invoke(time.Minute, "go", map[string]ir.Value{"x": input}))
 	if err := swarm.RunFor(time.Minute); err != nil {
 		t.Fatal(err)
 	}
@@ -121,14 +121,14 @@ func TestPartitionsGiveWhatTheWholeGraphGives(t *testing.T) {
 func fingerprint(t *testing.T) string {
 	var all []*ir.Model
 	for _, name := range programs.Names() {
-		all = append(all, must[*ir.Model](t)(programs.Build(name)))
+		all = append(all, must(programs.Build(name)))
 	}
 	for seed := range uint64(20) {
 		all = append(all, record(t, randomProgram(seed)))
 	}
 	hash := sha256.New()
 	for _, program := range all {
-		hash.Write(must[[]byte](t)(ir.Encode(program)))
+		hash.Write(must(ir.Encode(program)))
 		compiled := compile(t, program).Compiled
 		fmt.Fprintln(hash, compiled, compiled.EdgeHash(), compiler.Dot(compiled))
 		for _, p := range compiled.Partitions {
@@ -150,9 +150,9 @@ func TestCompilingRepeats(t *testing.T) {
 	if got := fingerprint(t); got != want {
 		t.Errorf("compiling again gives %s, not %s", got, want)
 	}
-	other := exec.Command(must[string](t)(os.Executable()), "-test.run=^TestCompilingRepeats$")
+	other := exec.Command(must(os.Executable()), "-test.run=^TestCompilingRepeats$")
 	other.Env, other.Dir = append(os.Environ(), child+"=1"), t.TempDir()
-	if out := must[[]byte](t)(other.Output()); !strings.HasPrefix(string(out), want) {
+	if out := must(other.Output()); !strings.HasPrefix(string(out), want) {
 		t.Errorf("another process gives %s, not %s", out, want)
 	}
 }

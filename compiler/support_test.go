@@ -31,24 +31,21 @@ var (
 
 type body = func(*dsl.Graph)
 
-func must[T any](t testing.TB) func(T, error) T {
-	return func(v T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
 	}
+	return v
 }
 
 func record(t testing.TB, b body) *ir.Model {
 	t.Helper()
-	return must[*ir.Model](t)(dsl.Build(dsl.Func("main", b)))
+	return must(dsl.Build(dsl.Func("main", b)))
 }
 
 func compile(t testing.TB, program *ir.Model, extra ...role.Component) *toy.Job {
 	t.Helper()
-	return must[*toy.Job](t)(toy.Compile(program, nil, extra...))
+	return must(toy.Compile(program, nil, extra...))
 }
 
 // ones is a tensor at the start of a class.
@@ -64,7 +61,7 @@ func golden(t *testing.T, name, got string) {
 			t.Fatal(err)
 		}
 	}
-	want := strings.Split(string(must[[]byte](t)(os.ReadFile(file)))+"\n(the end)", "\n")
+	want := strings.Split(string(must(os.ReadFile(file)))+"\n(the end)", "\n")
 	for i, line := range strings.Split(got+"\n(the end)", "\n") {
 		if line != want[i] {
 			t.Fatalf("%s:%d (-update writes the file anew)\n got: %s\nwant: %s", file, i+1, line, want[i])

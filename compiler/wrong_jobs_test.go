@@ -16,11 +16,11 @@ func TestWrongJobsOfRecordedPrograms(t *testing.T) {
 			g.Metric("peers", g.Count(dsl.PeerSelector{Name: "peers"}.CurrentView(g)))
 		})
 	}
-	encoded := must[[]byte](t)(ir.Encode(record(t, count)))
+	encoded := must(ir.Encode(record(t, count)))
 	files := fstest.MapFS{
 		"count.onnx": {Data: encoded}, "short.onnx": {Data: encoded[:len(encoded)/2]},
-		"network.onnx": {Data: must[[]byte](t)(ir.Encode(&ir.Model{Graph: &ir.Graph{Name: "network"}}))},
-		"protocol.onnx": {Data: must[[]byte](t)(ir.Encode(record(t, func(g *dsl.Graph) {
+		"network.onnx": {Data: must(ir.Encode(&ir.Model{Graph: &ir.Graph{Name: "network"}}))},
+		"protocol.onnx": {Data: must(ir.Encode(record(t, func(g *dsl.Graph) {
 			g.SlotOp(dsl.Protocol{Name: "sum", Use: "push_sum"}, "Split", nil, 1)
 		})))},
 	}

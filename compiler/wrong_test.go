@@ -116,7 +116,7 @@ func TestWrongBindings(t *testing.T) {
 		{"an unknown pass", func(o *compiler.Options) { o.DumpAfter = "solve-type" }},
 	} {
 		program := record(t, train)
-		bound := must[*toy.Job](t)(toy.Bind(program, nil))
+		bound := must(toy.Bind(program, nil))
 		c.change(&bound.Options)
 		_, err := compiler.Compile(program, bound.Options)
 		text += entry(t, c.name, train, err)

@@ -138,14 +138,11 @@ func (e *Engine) receiveRefusal(from ir.PeerID, m *ir.Message) {
 // only if the quorum is met without them; else they have until the deadline to return.
 func (e *Engine) closeIfSettled(r *request) {
 	var at [declined + 1]int
-	live := 0
-	for i, stage := range r.stages {
-		if at[stage]++; stage == awaited && e.isLive(r.asked[i]) {
-			live++
-		}
+	for _, stage := range r.stages {
+		at[stage]++
 	}
 	met, hopeless := at[answered] >= r.quorum, at[answered]+at[awaited] < r.quorum
-	if at[handling] > 0 || !slices.Contains(e.asking.open, r) || !r.expired && !hopeless && (!met || live > 0) {
+	if at[handling] > 0 || !slices.Contains(e.asking.open, r) || !r.expired && !hopeless && (!met || e.awaitsALivePeer(r)) {
 		return
 	}
 
@@ -169,9 +166,16 @@ func (e *Engine) closeIfSettled(r *request) {
 	e.withdraw(r)
 }
 
-func (e *Engine) isLive(id ir.PeerID) bool {
-	_, live := e.view.find(id)
-	return live || id == e.config.Self
+func (e *Engine) awaitsALivePeer(r *request) bool {
+	for i, id := range r.asked {
+		if r.stages[i] != awaited {
+			continue
+		}
+		if _, live := e.view.find(id); live || id == e.config.Self {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Engine) reportUnanswered(r *request, answers int, met bool) {

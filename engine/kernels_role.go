@@ -68,7 +68,7 @@ func ownOp(n *ir.Node, protocol role.Protocol, types map[string]ir.Type) roleOp 
 }
 
 func modelOp(n *ir.Node, m role.Model) roleOp {
-	training, keepOptimizer := !isSet(n, "inference"), isSet(n, "keep_optimizer")
+	training, keepOptimizer := !n.IsSet("inference"), n.IsSet("keep_optimizer")
 	return func(call *role.Call, c *eval.Call) (err error) {
 		switch n.Op {
 		case "Forward":
@@ -118,7 +118,7 @@ func aggregatorOp(n *ir.Node, a role.Aggregator) roleOp {
 
 func dataSourceOp(n *ir.Node, d role.DataSource) roleOp {
 	part := role.Train
-	if isSet(n, "test") {
+	if n.IsSet("test") {
 		part = role.Test
 	}
 	return func(call *role.Call, c *eval.Call) (err error) {
@@ -136,7 +136,7 @@ func dataSourceOp(n *ir.Node, d role.DataSource) roleOp {
 }
 
 func codecOp(n *ir.Node, codec role.Codec, result ir.Type) roleOp {
-	anyBase := isSet(n, "any_base")
+	anyBase := n.IsSet("any_base")
 	return func(call *role.Call, c *eval.Call) (err error) {
 		switch n.Op {
 		case "Train":
@@ -169,7 +169,7 @@ func indexOp(n *ir.Node, index role.Index) roleOp {
 }
 
 func selectorOp(n *ir.Node, slot ir.Slot, instance role.Instance) roleOp {
-	done, everyone := isSet(n, "done"), isSet(n, "everyone")
+	done, everyone := n.IsSet("done"), n.IsSet("everyone")
 	return func(call *role.Call, c *eval.Call) error {
 		choice, members := newChoice(slot, instance, call.Class), call.View
 		if everyone {

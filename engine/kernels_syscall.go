@@ -60,7 +60,7 @@ func (code *installed) syscallKernel(n *ir.Node) (eval.Kernel, error) {
 func (code *installed) cellOf(n *ir.Node) *cell {
 	name := ir.Attr(n, "cell", "")
 	if code.cells[name] == nil {
-		code.cells[name] = &cell{transient: isSet(n, "transient")}
+		code.cells[name] = &cell{transient: n.IsSet("transient")}
 	}
 	return code.cells[name]
 }
@@ -74,7 +74,7 @@ func when(_ *Execution, in, out []ir.Value) {
 }
 
 func random(n *ir.Node) eval.Kernel {
-	shape, normal := catalog.RandomShape(n), isSet(n, "normal")
+	shape, normal := catalog.RandomShape(n), n.IsSet("normal")
 	return within(func(x *Execution, _, out []ir.Value) {
 		numbers := make([]float32, tensor.Count(shape))
 		for i := range numbers {

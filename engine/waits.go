@@ -105,14 +105,14 @@ func (e *Engine) endIntervalsOfPastTurns() {
 func (e *Engine) awaitMembers(s *scope, a action) {
 	slot := *e.config.Program.Slot(a.node.Meta[ir.MetaSlot])
 	choice := newChoice(slot, e.config.Slots[slot.Name], e.config.Class)
-	first, done := isSet(a.node, "first"), isSet(a.node, "done")
+	first, done := a.node.IsSet("first"), a.node.IsSet("done")
 	w := &wait{scope: s, node: a.node}
 	w.ready = func() bool {
 		lacking := scalar[int64](a.inputs[1]) - int64(len(choice.among(e.view.members, 0, done)))
 		if !done && choice.class == e.config.Class {
 			lacking--
 		}
-		if !isSet(a.node, "quiet") {
+		if !a.node.IsSet("quiet") {
 			w.blocker = e.whyBlocked(choice, lacking, done)
 		}
 		return lacking <= 0 || first && e.swarmHasBegun()
@@ -151,5 +151,3 @@ func (e *Engine) awaitRound(s *scope, a action) {
 	}
 	e.beginWait(w, duration(scalar[float64](a.inputs[3])))
 }
-
-func isSet(n *ir.Node, attribute string) bool { return ir.Attr(n, attribute, int64(0)) != 0 }

@@ -3,20 +3,70 @@ package ir
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// Transport is "trigger_only" for an edge without a payload, else "data".
-func (e Edge) Transport() string {
-	if e.TriggerOnly {
-		return "trigger_only"
-	}
-	return "data"
+// ClassRelay exists in every job. It runs no partition and is never sampled.
+const ClassRelay = "relay"
+
+// Compiled is a program split among its classes.
+type Compiled struct {
+	Signature
+	// Partitions has one entry for each class; that of the class that starts the program is first.
+	Partitions []*Partition
+	Edges      []Edge
+	// Types has the solved type of each value.
+	Types map[string]Type
 }
 
-func (e Edge) String() string {
-	return fmt.Sprintf("edge %d: %v %s -> %s, %s %v, group %d, site %d.%d",
-		e.ID, e.Kind, e.From, e.To, e.Transport(), e.Type, e.Group, e.Handler, e.Input)
+// Partition is the partition of that class, or nil.
+func (c *Compiled) Partition(class string) *Partition {
+	for _, p := range c.Partitions {
+		if p.Class == class {
+			return p
+		}
+	}
+	return nil
+}
+
+// ReadsRounds reports whether the program acts on how many rounds other members have finished.
+func (c *Compiled) ReadsRounds() bool {
+	reads := func(n *Node) bool {
+		return n.Op == "AwaitRound" || n.Op == "Sample" && len(n.Inputs) > 1 && n.Inputs[1] != ""
+	}
+	return slices.ContainsFunc(c.Partitions, func(p *Partition) bool { return slices.ContainsFunc(p.Graph.Nodes, reads) })
+}
+
+// Partition is what the nodes of one class run.
+type Partition struct {
+	Class string
+	// Slots are those that the class uses, in the signature's order.
+	Slots []Slot
+	// HoldsData is set if the class reads training data; others read at most test data.
+	HoldsData bool
+	// SendsData is set if an edge from this class carries data.
+	SendsData bool
+	// Rounds is the number of rounds that the class runs, or 0.
+	Rounds int64
+	// Ports are the host inputs.
+	Ports []Port
+	// Graph is all the ops of the class. Handlers divide them by event; a parent precedes its children.
+	Graph    *Graph
+	Handlers []*Handler
+}
+
+// Port is a host input: values that the host gives to a running program.
+type Port struct {
+	Name   string
+	Fields []PortField
+}
+
+// PortField is one value of a host input. It must be given unless it has a default.
+type PortField struct {
+	Name    string
+	Type    Type
+	Default Value
 }
 
 // EdgeHash covers all that two nodes must agree on to understand each other's fills.

@@ -104,6 +104,12 @@ func Attr[T any](n *Node, name string, fallback T) T {
 	return fallback
 }
 
+// Is reports whether n is that op.
+func (n *Node) Is(domain, op string) bool { return n.Op == op && n.Domain == domain }
+
+// IsSet reports whether an attribute that is a switch is on.
+func (n *Node) IsSet(attribute string) bool { return Attr(n, attribute, int64(0)) != 0 }
+
 // Opset is the version of its domain that the node was written for.
 func (n *Node) Opset() int { return cmp.Or(n.Version, Opset) }
 

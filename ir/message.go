@@ -1,6 +1,9 @@
 package ir
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Edge is a place where a value crosses from one node to another.
 type Edge struct {
@@ -22,6 +25,19 @@ type Edge struct {
 	Input   int `json:"input"`
 	// Data is set if the value is, or was made from, a node's data.
 	Data bool `json:"data"`
+}
+
+// Transport is "trigger_only" for an edge without a payload, else "data".
+func (e Edge) Transport() string {
+	if e.TriggerOnly {
+		return "trigger_only"
+	}
+	return "data"
+}
+
+func (e Edge) String() string {
+	return fmt.Sprintf("edge %d: %v %s -> %s, %s %v, group %d, site %d.%d",
+		e.ID, e.Kind, e.From, e.To, e.Transport(), e.Type, e.Group, e.Handler, e.Input)
 }
 
 // MessageKind says what a message is to its receiver.

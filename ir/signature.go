@@ -4,16 +4,51 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
-	"time"
-
-	"bbnode/ir/suggest"
 )
 
-// maxSeconds keeps a duration, and any deadline made from it, within time.Duration.
-const maxSeconds = 10 * 365 * 24 * 3600
+// Role is a contract that components fulfil.
+type Role string
+
+// The roles.
+const (
+	RoleModel        Role = "model"
+	RoleAggregator   Role = "aggregator"
+	RoleDataSource   Role = "data_source"
+	RoleCodec        Role = "codec"
+	RoleIndex        Role = "index"
+	RolePeerSelector Role = "peer_selector"
+	RoleProtocol     Role = "protocol"
+)
+
+// Domain is that of the role's ops.
+func (r Role) Domain() string { return DomainRole + string(r) }
+
+// Signature is what a program asks of a job, and what it declares about itself.
+type Signature struct {
+	Name       string      `json:"name"`
+	Parameters []Parameter `json:"parameters"`
+	// Slots are ordered so that each follows those that it needs.
+	Slots []Slot `json:"slots"`
+}
+
+// Slot is a placeholder for a component. The job's table of that name binds it.
+type Slot struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Use is the component for a job that names none; if empty, the role's default.
+	Use string `json:"use,omitempty"`
+	// Class is the class that a peer selector chooses from; if empty, the node's own.
+	Class string `json:"class,omitempty"`
+	// Needs names the slots that this one depends on, by purpose. A data source needs the models
+	// that take its "input" and its "target"; an index needs its "data".
+	Needs map[string]string `json:"needs,omitempty"`
+	// Result marks what the job is run for. Export writes the first result that a class has.
+	Result bool `json:"result,omitempty"`
+	// Contributors, for an aggregator, names the parameter that gives the fewest contributions
+	// that an Aggregate can have.
+	Contributors string `json:"contributors,omitempty"`
+}
 
 // SignatureOf reads the signature that the DSL recorded in a program.
 func SignatureOf(program *Model) (Signature, error) {
@@ -40,130 +75,4 @@ func (s Signature) Slot(name string) *Slot {
 		return &s.Slots[i]
 	}
 	return nil
-}
-
-// ParameterError blames one parameter.
-type ParameterError struct {
-	Name string
-	Err  error
-}
-
-func (e *ParameterError) Error() string { return e.Name + ": " + e.Err.Error() }
-func (e *ParameterError) Unwrap() error { return e.Err }
-
-// Resolve checks the given parameters and adds the defaults of the others. A duration may be given
-// as text. The error joins a [ParameterError] for each fault.
-func (s Signature) Resolve(given map[string]any) (map[string]any, error) {
-	var errs []error
-	blame := func(name string, err error) { errs = append(errs, &ParameterError{name, err}) }
-
-	values := map[string]any{}
-	for _, p := range s.Parameters {
-		values[p.Name] = p.value(p.Default)
-		if v, ok := given[p.Name]; ok {
-			if v, err := p.parse(v); err != nil {
-				blame(p.Name, err)
-			} else {
-				values[p.Name] = v
-			}
-		}
-	}
-	names := slices.Sorted(maps.Keys(values))
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if values[name] == nil {
-			blame(name, fmt.Errorf("the program %s has no such parameter%s", s.Name, suggest.Hint(name, names)))
-		}
-	}
-	for _, p := range s.Parameters {
-		if given[p.Name] == nil {
-			p.takeMajority(values)
-		}
-		if bound := number(values[p.AtMost]); bound > 0 && number(values[p.Name]) > bound {
-			blame(p.Name, fmt.Errorf("%v is more than %s, which is %v", values[p.Name], p.AtMost, values[p.AtMost]))
-		}
-	}
-	return values, errors.Join(errs...)
-}
-
-func (p Parameter) takeMajority(values map[string]any) {
-	for _, name := range p.MajorityOf {
-		if n := number(values[name]); n > 0 {
-			values[p.Name] = p.value(math.Floor(n/2) + 1)
-			return
-		}
-	}
-}
-
-// parse gives v the parameter's Go type, and checks its range.
-func (p Parameter) parse(v any) (any, error) {
-	switch given := v.(type) {
-	case string:
-		if d, err := time.ParseDuration(given); err == nil && p.Kind == ParameterDuration {
-			v = d
-		}
-	case int64:
-		if p.Kind == ParameterFloat {
-			v = float64(given)
-		}
-	}
-	if kindOf(v) != p.Kind {
-		wanted := map[ParameterKind]string{
-			ParameterInt: "a whole number", ParameterFloat: "a number", ParameterBool: "true or false",
-			ParameterDuration: `a duration such as "90s" or "10m"`,
-		}
-		return nil, fmt.Errorf("must be %s, not %#v", wanted[p.Kind], v)
-	}
-	n, limit := number(v), p.Max
-	if p.Kind == ParameterDuration && limit == 0 {
-		limit = maxSeconds
-	}
-	if math.IsNaN(n) || n < p.Min {
-		return nil, fmt.Errorf("must be at least %v, not %v", p.value(p.Min), v)
-	}
-	if limit != 0 && n > limit {
-		return nil, fmt.Errorf("must be at most %v, not %v", p.value(limit), v)
-	}
-	return v, nil
-}
-
-func (p Parameter) value(n float64) any {
-	switch p.Kind {
-	case ParameterInt:
-		return int64(n)
-	case ParameterBool:
-		return n != 0
-	case ParameterDuration:
-		return time.Duration(n * float64(time.Second))
-	}
-	return n
-}
-
-func kindOf(v any) ParameterKind {
-	switch v.(type) {
-	case int64:
-		return ParameterInt
-	case float64:
-		return ParameterFloat
-	case bool:
-		return ParameterBool
-	case time.Duration:
-		return ParameterDuration
-	}
-	return ""
-}
-
-func number(v any) float64 {
-	switch v := v.(type) {
-	case int64:
-		return float64(v)
-	case float64:
-		return v
-	case time.Duration:
-		return v.Seconds()
-	case bool:
-		if v {
-			return 1
-		}
-	}
-	return 0
 }

@@ -45,7 +45,7 @@ type externalFile struct {
 
 // dense allocates only in proportion to the data that is really there, never to the shape.
 func (r *tensorReader) dense(p *onnx.TensorProto) (*tensor.Tensor, error) {
-	elem, shape := decodeElem(p.GetDataType()), convertInts[int](p.GetDims())
+	elem, shape := decodeElem(p.GetDataType()), tensor.ConvertInts[int](p.GetDims())
 	if elem == tensor.Undefined {
 		return nil, errors.New("it has no element type")
 	}
@@ -147,7 +147,7 @@ func (r *tensorReader) sparse(p *onnx.SparseTensorProto) (*tensor.Tensor, error)
 	if err != nil {
 		return nil, fmt.Errorf("its indices: %w", err)
 	}
-	shape := convertInts[int](p.GetDims())
+	shape := tensor.ConvertInts[int](p.GetDims())
 	size, err := tensor.ByteSize(values.DType(), shape)
 	if err != nil {
 		return nil, err
@@ -182,19 +182,11 @@ func (r *tensorReader) sparse(p *onnx.SparseTensorProto) (*tensor.Tensor, error)
 
 func encodeTensor(name string, t *tensor.Tensor) *onnx.TensorProto {
 	return &onnx.TensorProto{
-		Name: optional(name), DataType: new(int32(t.DType())), Dims: convertInts[int64](t.Shape()), RawData: t.Bytes(),
+		Name: optional(name), DataType: new(int32(t.DType())), Dims: tensor.ConvertInts[int64](t.Shape()), RawData: t.Bytes(),
 	}
 }
 
 // decodeElem maps numbers that no DType can hold to one that is as unsupported as they are.
 func decodeElem(code int32) tensor.DType {
 	return tensor.DType(min(uint32(code), math.MaxUint8))
-}
-
-func convertInts[To, From int | int64](from []From) []To {
-	to := make([]To, len(from))
-	for i, v := range from {
-		to[i] = To(v)
-	}
-	return to
 }

@@ -91,6 +91,16 @@ func (g *Graph) CountDefined() int {
 	return count
 }
 
+// Walk calls visit for n and then for every node of its sub-graphs.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for _, g := range n.Subgraphs() {
+		for _, inner := range g.Nodes {
+			inner.Walk(visit)
+		}
+	}
+}
+
 // AllNodes yields the graph's nodes, each followed by those of its sub-graphs.
 func (g *Graph) AllNodes() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { g.yieldNodes(yield) }

@@ -55,7 +55,7 @@ func (s *Store) stageRounds(rounds []Round) ([]entry, error) {
 			m.Ended = round.Ended.UnixNano()
 		}
 		// The keys form a ring, so that old rounds give way.
-		e, err := messageEntry(fmt.Sprintf("%s%06d", roundPrefix, round.Round%MaxHistory), m)
+		e, err := messageEntry(fmt.Sprintf("%s%06d", roundPrefix, round.Round%maxHistory), m)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,6 @@ type Record string
 // The records that a node keeps.
 const (
 	Identity    Record = "identity"    // the node's private key
-	OwnerKey    Record = "owner-key"   // the swarm's private key, on its founder
 	Admission   Record = "admission"   // the proof that the node is a member
 	Revocations Record = "revocations" // who is out of the swarm
 	Job         Record = "job"         // the signed job, with its files

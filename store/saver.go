@@ -70,7 +70,7 @@ func (s *Saver) Record(round Round) {
 	defer s.mu.Unlock()
 	s.recorded++
 	s.rounds = append(s.rounds, round)
-	s.rounds = s.rounds[max(0, len(s.rounds)-MaxHistory):]
+	s.rounds = s.rounds[max(0, len(s.rounds)-maxHistory):]
 }
 
 // History is [Store.History] with the rounds that are yet to be written.

@@ -30,8 +30,8 @@ const Format = 1
 
 // The limits of a store.
 const (
-	// MaxHistory is the number of rounds that the history goes back.
-	MaxHistory = 100_000
+	// maxHistory is the number of rounds that the history goes back.
+	maxHistory = 100_000
 	// headroom is the free space, in bytes, below which a disk counts as full.
 	headroom = 16 << 20
 
@@ -43,10 +43,13 @@ const (
 
 // The errors that a caller may want to tell apart, with [errors.Is].
 var (
-	ErrInUse       = errors.New("another process has it open")
-	ErrNewerFormat = errors.New("a newer bbnode wrote it")
+	ErrInUse   = errors.New("another process has it open")
+	ErrDamaged = errors.New("it is damaged")
+)
+
+var (
+	errNewerFormat = errors.New("a newer bbnode wrote it")
 	errDiskFull    = errors.New("the disk is full")
-	ErrDamaged     = errors.New("it is damaged")
 )
 
 const (
@@ -134,7 +137,7 @@ func (s *Store) checkFormat() error {
 	case err != nil:
 		return err
 	case format > Format:
-		return fmt.Errorf("%w, in format %d, and this one reads up to format %d; upgrade bbnode", ErrNewerFormat, format, Format)
+		return fmt.Errorf("%w, in format %d, and this one reads up to format %d; upgrade bbnode", errNewerFormat, format, Format)
 	case format == 0:
 		for _, folder := range []string{filepath.Join(s.dir, dbFolder), s.dir} {
 			if err := s.disk.SyncFolder(folder); err != nil {

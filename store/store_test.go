@@ -147,7 +147,7 @@ func TestOpenClearsUpAfterAKill(t *testing.T) {
 func TestRecords(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	job, medium := large(1, 1<<20).Bytes(), large(2, maxInline).Bytes()
-	want := map[Record][]byte{Identity: []byte("key"), Settings: {}, Job: job, Peers: medium, Revocations: medium, Admission: medium, OwnerKey: nil}
+	want := map[Record][]byte{Identity: []byte("key"), Settings: {}, Job: job, Peers: medium, Revocations: medium, Admission: medium, "absent": nil}
 	check(t, s.Put(want))
 	s = reopen(t, s)
 	for name, data := range want {
@@ -173,7 +173,7 @@ func TestHistory(t *testing.T) {
 		rounds = append(rounds, Round{Round: i + 1, Ended: time.Unix(i, 5), Seconds: 0.5, Metrics: map[string]float64{"loss": float64(i)}})
 	}
 	check(t, s.Save(checkpoint(3000), rounds))
-	repeated, wrapped := Round{Round: 3000}, Round{Round: MaxHistory + 1}
+	repeated, wrapped := Round{Round: 3000}, Round{Round: maxHistory + 1}
 	check(t, s.Save(checkpoint(3000), []Round{repeated, wrapped}))
 	got, err := reopen(t, s).History()
 	check(t, err)
@@ -284,7 +284,7 @@ func TestFormat(t *testing.T) {
 		check(t, s.setNumber(formatKey, Format+1))
 		check(t, s.Close())
 		check(t, os.WriteFile(s.blobPath(7), nil, 0o600))
-		if _, err := Open(dir); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), fmt.Sprint("format ", Format+1)) {
+		if _, err := Open(dir); !errors.Is(err, errNewerFormat) || !strings.Contains(err.Error(), fmt.Sprint("format ", Format+1)) {
 			t.Errorf("a newer format: %v", err)
 		}
 		if s.listBlobs()[7] == nil {

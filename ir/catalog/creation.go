@@ -45,7 +45,7 @@ func init() {
 
 // ConstantValue is the tensor that a Constant node gives, or nil for any other or a malformed node.
 func ConstantValue(n *ir.Node) *tensor.Tensor {
-	if n.Op != "Constant" || n.Domain != "" || len(n.Attrs) != 1 {
+	if !n.Is("", "Constant") || len(n.Attrs) != 1 {
 		return nil
 	}
 	for _, value := range n.Attrs {

@@ -96,7 +96,7 @@ func init() {
 }
 
 var (
-	typeOfFirst = Relation{Kind: SameType, In: firstPort, Out: firstPort}
+	typeOfFirst = typeOf(0, 0)
 	// castAttrs matter only for 8-bit floats, but exporters write them for every type.
 	castAttrs = []Attr{intAttr("saturate", 1), stringAttr("round_mode", "up")}
 )

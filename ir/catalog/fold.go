@@ -53,7 +53,7 @@ func foldEach(f termFunc) func(Site) []shape.Term {
 
 // foldMod leaves negative dividends of fmod, and divisors below 1, to the running program.
 func foldMod(s Site) []shape.Term {
-	truncated := flagAttr(s, "fmod", 0)
+	truncated := s.Node().IsSet("fmod")
 	return foldEach(func(a, b shape.Term) shape.Term {
 		x, knownX := a.Number()
 		y, knownY := b.Number()

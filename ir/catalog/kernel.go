@@ -20,11 +20,6 @@ func floatsThen(required int, names ...string) []Port {
 	return ports
 }
 
-// typeOf gives outputs the type of an input.
-func typeOf(input int, outputs ...int) Relation {
-	return Relation{Kind: SameType, In: []int{input}, Out: outputs}
-}
-
 func fusedOps() []*Op {
 	y := tensorPorts(Floats, "Y")
 	return []*Op{
@@ -111,10 +106,10 @@ func fusedMatMulRule(o *operands) error {
 		if err != nil {
 			return err
 		}
-		if last := len(sizes) - 1; flagAttr(o, "flatten", 0) && last >= 0 && last != 1 {
+		if last := len(sizes) - 1; o.Node().IsSet("flatten") && last >= 0 && last != 1 {
 			sizes = []int{shape.Count(sizes[:last]), sizes[last]}
 		}
-		if flagAttr(o, "trans"+name, 0) {
+		if o.Node().IsSet("trans" + name) {
 			slices.Reverse(sizes[max(len(sizes)-2, 0):])
 		}
 		viewed[i] = sizes

@@ -96,7 +96,7 @@ func gemmRule(o *operands) error {
 		if err := o.RefineIn(i, ir.TensorType(tensor.Undefined, ir.Dims(-1, -1))); err != nil {
 			return err
 		}
-		if matrices[i] = o.sizes(i); flagAttr(o, transposed, 0) {
+		if matrices[i] = o.sizes(i); o.Node().IsSet(transposed) {
 			slices.Reverse(matrices[i])
 		}
 	}

@@ -83,7 +83,7 @@ func reshapeRule(o *operands) error {
 		in = unknownSizes(len(terms) + 1)
 	}
 	// A symbolic entry passes through the arithmetic as 1, on an input of unknown sizes.
-	target, allowZero := make([]int64, len(terms)), flagAttr(o, "allowzero", 0)
+	target, allowZero := make([]int64, len(terms)), o.Node().IsSet("allowzero")
 	for i, t := range terms {
 		var known bool
 		if target[i], known = t.Number(); !known {

@@ -55,7 +55,7 @@ func softmaxOp(name, doc string) *Op {
 
 func argMaxRule(o *operands) error {
 	axis, err := o.axis(0)
-	return o.give(shape.Reduce(nil, o.sizes(0), 1<<axis, flagAttr(o, "keepdims", 1)), err)
+	return o.give(shape.Reduce(nil, o.sizes(0), 1<<axis, ir.Attr(o.Node(), "keepdims", int64(1)) != 0), err)
 }
 
 func topKRule(o *operands) error {

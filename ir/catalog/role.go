@@ -14,8 +14,6 @@ func init() {
 	declare(inDomain(ir.RolePeerSelector.Domain(), selectorOps()...)...)
 }
 
-func switchAttr(name string) Attr { return Attr{Name: name, Default: int64(0)} }
-
 // The model's own training passes data through it without marking its parameters; whatever else
 // writes them does mark them.
 func modelOps() []*Op {

@@ -67,6 +67,7 @@ func (p Port) optional() Port { p.Optional = true; return p }
 func (p Port) variadic() Port { p.Variadic = true; return p }
 
 func intAttr(name string, value int64) Attr     { return Attr{Name: name, Default: value} }
+func switchAttr(name string) Attr               { return intAttr(name, 0) }
 func floatAttr(name string, value float32) Attr { return Attr{Name: name, Default: value} }
 func stringAttr(name, value string) Attr        { return Attr{Name: name, Default: value} }
 func intsAttr(name string) Attr                 { return Attr{Name: name, Default: []int64(nil)} }
@@ -74,6 +75,11 @@ func intsAttr(name string) Attr                 { return Attr{Name: name, Defaul
 func (a Attr) required() Attr { a.Required = true; return a }
 
 var firstPort = []int{0}
+
+// typeOf gives outputs the type of an input.
+func typeOf(input int, outputs ...int) Relation {
+	return Relation{Kind: SameType, In: []int{input}, Out: outputs}
+}
 
 // elemOf gives the first output, and these inputs, one element type.
 func elemOf(inputs ...int) Relation {
@@ -161,10 +167,6 @@ func (o *operands) single(inputs ...int) error {
 }
 
 func hasInput(s Site, i int) bool { return i < len(s.Node().Inputs) && s.Node().Inputs[i] != "" }
-
-func flagAttr(s Site, name string, fallback int64) bool {
-	return ir.Attr(s.Node(), name, fallback) != 0
-}
 
 // IntList is a list that older opsets have as an attribute and newer ones as an input. It is empty
 // if the node has neither, and known is false if only the running program will know it.

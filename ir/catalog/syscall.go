@@ -123,7 +123,7 @@ func joinOps() []*Op {
 		{
 			Name: "Gate", Doc: "Passes the latest value on each time that the trigger fires.",
 			Inputs: []Port{{Name: "value"}, triggerPort}, Outputs: []Port{{Name: "passed"}},
-			Relations: []Relation{{Kind: SameType, In: []int{0}, Out: []int{0}}},
+			Relations: []Relation{typeOfFirst},
 		},
 		{
 			Name: "Barrier", Doc: "Passes its values on together, once all have come.",
@@ -133,7 +133,7 @@ func joinOps() []*Op {
 		{
 			Name: "Any", Doc: "Passes on the first of its values to come: once for the execution that they all follow from, or each time if there is none.",
 			Inputs: []Port{{Name: "values", Variadic: true}}, Outputs: []Port{{Name: "first"}},
-			Relations: []Relation{{Kind: SameType, In: []int{0}, Out: []int{0}}},
+			Relations: []Relation{typeOfFirst},
 		},
 		{
 			Name: "Collect", Doc: "At a request's close, stacks `own` and the tensor of each reply, and names the node behind each.",
@@ -160,7 +160,7 @@ func stackReplies(s Site) error {
 }
 
 func stateOps() []*Op {
-	cell := []Attr{requiredText("cell"), {Name: "transient", Default: int64(0)}}
+	cell := []Attr{requiredText("cell"), switchAttr("transient")}
 	return []*Op{
 		{
 			Name: "Hold", Doc: "Keeps a value in a cell. Checkpoints hold it unless it is transient.",
@@ -186,7 +186,7 @@ func valueOps() []*Op {
 		{Name: "Clock", Doc: "The time at which the execution began, in seconds on the node's own clock.", Outputs: []Port{{Name: "seconds", Type: aReal}}},
 		{
 			Name: "Random", Doc: "Numbers from the node's seeded stream: uniform from 0 to 1, or standard normal.",
-			Outputs: []Port{{Name: "numbers"}}, Attrs: []Attr{{Name: "shape", Default: []int64{}}, {Name: "normal", Default: int64(0)}},
+			Outputs: []Port{{Name: "numbers"}}, Attrs: []Attr{{Name: "shape", Default: []int64{}}, switchAttr("normal")},
 			Relations: ruledBy(func(s Site) error {
 				shape := RandomShape(s.Node())
 				if size, err := tensor.ByteSize(tensor.F32, shape); err != nil || size > maxRandomBytes {
@@ -208,13 +208,7 @@ func valueOps() []*Op {
 const maxRandomBytes = 1 << 30
 
 // RandomShape is the shape of the numbers that a Random node gives.
-func RandomShape(n *ir.Node) []int {
-	shape := []int{}
-	for _, size := range ir.Attr(n, "shape", []int64{}) {
-		shape = append(shape, int(size))
-	}
-	return shape
-}
+func RandomShape(n *ir.Node) []int { return tensor.ConvertInts[int](ir.Attr[[]int64](n, "shape", nil)) }
 
 func bundleParts(s Site) error {
 	fields := make([]ir.Field, len(s.Node().Inputs))

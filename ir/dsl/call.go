@@ -14,7 +14,7 @@ func (g *Graph) Input(name string) Value { return g.TypedInput(name, ir.Type{}) 
 
 // TypedInput declares an input port that takes only values of type t.
 func (g *Graph) TypedInput(name string, t ir.Type) Value {
-	v := Value{g, inputPrefix + name}
+	v := Value{g, ir.InputPrefix + name}
 	if portIndex(g.function.Inputs, v.name) >= 0 {
 		g.fail("the input %q is declared twice; use the value that the first gave", name)
 	}
@@ -28,23 +28,17 @@ func (g *Graph) Output(name string, v Value) {
 	switch {
 	case v == Value{}:
 		g.fail("nothing produced the output %q; give it the value of an op", name)
-	case portIndex(g.function.Outputs, outputPrefix+name) >= 0:
+	case portIndex(g.function.Outputs, ir.OutputPrefix+name) >= 0:
 		g.fail("the output %q is declared twice; join its values with Any", name)
 	case g.into != g.function:
 		g.fail("the output %q is declared inside If or Loop; return its value from there", name)
 	default:
 		g.Op("", "Identity", nil, 1, v)
-		g.into.Nodes[len(g.into.Nodes)-1].Outputs[0] = outputPrefix + name
-		g.function.Meta[ir.MetaPosition+"."+outputPrefix+name] = position()
-		g.function.Outputs = append(g.function.Outputs, ir.ValueInfo{Name: outputPrefix + name})
+		g.into.Nodes[len(g.into.Nodes)-1].Outputs[0] = ir.OutputPrefix + name
+		g.function.Meta[ir.MetaPosition+"."+ir.OutputPrefix+name] = position()
+		g.function.Outputs = append(g.function.Outputs, ir.ValueInfo{Name: ir.OutputPrefix + name})
 	}
 }
-
-// A port's value is named for its direction too, so that an input and an output may share a name.
-const (
-	inputPrefix  = "in."
-	outputPrefix = "out."
-)
 
 // Arg binds an input port of a call.
 type Arg struct {
@@ -81,7 +75,7 @@ func (g *Graph) call(m Module, phase string, args []Arg) Called {
 	n := &ir.Node{Domain: ir.DomainModule, Op: function.Name, After: g.awaited(nil), Meta: map[string]string{}}
 	inputs := make([]Value, len(function.Inputs))
 	for _, arg := range args {
-		if i := portIndex(function.Inputs, inputPrefix+arg.name); i >= 0 {
+		if i := portIndex(function.Inputs, ir.InputPrefix+arg.name); i >= 0 {
 			inputs[i] = arg.value
 		} else {
 			g.fail("%s has no input %q%s", function.Name, arg.name, portHint(arg.name, function.Inputs))
@@ -104,7 +98,7 @@ func (g *Graph) call(m Module, phase string, args []Arg) Called {
 // Output is the call's output of that name.
 func (c Called) Output(name string) Value {
 	if c.function != nil {
-		if i := portIndex(c.function.Outputs, outputPrefix+name); i >= 0 {
+		if i := portIndex(c.function.Outputs, ir.OutputPrefix+name); i >= 0 {
 			return c.outputs[i]
 		}
 		c.graph.fail("nothing in %s produces the output %q%s", c.function.Name, name, portHint(name, c.function.Outputs))

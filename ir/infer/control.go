@@ -14,9 +14,9 @@ import (
 func (at *site) addControl(graphs map[*ir.Graph]*scope) error {
 	graph := func(attr string) *scope { return graphs[ir.Attr[*ir.Graph](at.node, attr, nil)] }
 	switch {
-	case at.node.Domain == "" && at.node.Op == "If":
+	case at.node.Is("", "If"):
 		return at.addIf(graph("then_branch"), graph("else_branch"))
-	case at.node.Domain == "" && at.node.Op == "Loop":
+	case at.node.Is("", "Loop"):
 		return at.addLoop(graph("body"))
 	}
 	return nil

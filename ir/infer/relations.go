@@ -157,7 +157,7 @@ func (at *site) reduce(in, out []int) error {
 	var table shape.Table
 	sizes := table.Sizes(at.In(in[0]).Shape)
 	axes, known := catalog.IntList(at, "axes", in[0]+1)
-	keep, noop := ir.Attr(at.node, "keepdims", int64(1)) != 0, ir.Attr(at.node, "noop_with_empty_axes", int64(0)) != 0
+	keep, noop := ir.Attr(at.node, "keepdims", int64(1)) != 0, at.node.IsSet("noop_with_empty_axes")
 	switch {
 	case known && len(axes) == 0 && !keep && !noop: // nothing is left, whatever the rank
 		sizes = nil

@@ -27,7 +27,7 @@ type WindowAxis struct {
 
 // WindowOf reads and checks the window of a Conv, MaxPool or AveragePool node.
 func WindowOf(n *ir.Node) (Window, error) {
-	w := Window{AutoPad: ir.Attr(n, "auto_pad", "NOTSET"), CeilMode: ir.Attr(n, "ceil_mode", int64(0)) != 0}
+	w := Window{AutoPad: ir.Attr(n, "auto_pad", "NOTSET"), CeilMode: n.IsSet("ceil_mode")}
 	if !slices.Contains([]string{"", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}, w.AutoPad) {
 		return w, fmt.Errorf("auto_pad is %q, but must be NOTSET, VALID, SAME_UPPER or SAME_LOWER", w.AutoPad)
 	}

@@ -100,7 +100,14 @@ func CastInto(out, t *Tensor) {
 	}
 }
 
-func convert[To, From Number](out []To, in []From) {
+// ConvertInts gives a shape, or a list of axes, in another type of integer.
+func ConvertInts[To, From int | int64 | uint64](from []From) []To {
+	to := make([]To, len(from))
+	convert(to, from)
+	return to
+}
+
+func convert[To, From Number | int](out []To, in []From) {
 	out = out[:len(in)]
 	for i, v := range in {
 		out[i] = To(v)

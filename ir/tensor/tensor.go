@@ -118,6 +118,10 @@ func (t *Tensor) Reshape(shape ...int) *Tensor {
 	return &Tensor{t.dtype, shape, t.data}
 }
 
+// Reset makes t describe other data, so that a pool can reuse the Tensor itself. It checks nothing:
+// data must be aligned and fill the shape, and nobody else may still hold t.
+func (t *Tensor) Reset(dtype DType, shape []int, data []byte) { *t = Tensor{dtype, shape, data} }
+
 // Clone copies t.
 func (t *Tensor) Clone() *Tensor {
 	c := New(t.dtype, t.shape...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,11 @@ func (a *auditor) Discard(c *role.Call) {
 
 func (sc scenario) run(job *toy.Job, seed uint64, transcript *strings.Builder) (faults []string) {
 	complain := func(format string, args ...any) { faults = append(faults, fmt.Sprintf(format, args...)) }
+	defer func() {
+		if cause := recover(); cause != nil { // so that it too is reported with its seed
+			complain("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	site := toy.Site{Model: toy.Model{Stride: 1}, Data: toy.Data{Examples: 1, TestExamples: 1}}
 	site.Wrap = func(_ string, instance role.Instance) role.Instance {
 		if aggregator, ok := instance.(role.Aggregator); ok && sc.program != "gossip" {

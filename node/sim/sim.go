@@ -45,9 +45,6 @@ func New(program *ir.Compiled, seed uint64) *Swarm {
 	return s
 }
 
-// Now is the time since the swarm was made.
-func (s *Swarm) Now() time.Duration { return s.now }
-
 // Nodes are all nodes, ordered by name.
 func (s *Swarm) Nodes() []*Node { return s.nodes }
 

@@ -31,7 +31,7 @@ func Read(data []byte) (ir.Params, error) {
 	params := make(ir.Params, file.Len())
 	for i, named := range file.Tensors() {
 		stored := named.TensorView
-		t, err := tensor.FromBytes(fromFormat(stored.DType()), convert[int](stored.Shape()), stored.Data())
+		t, err := tensor.FromBytes(fromFormat(stored.DType()), tensor.ConvertInts[int](stored.Shape()), stored.Data())
 		if err != nil {
 			return nil, fmt.Errorf("tensor %q: %w", named.Name, err)
 		}
@@ -56,7 +56,7 @@ func Write(w io.Writer, params ir.Params) error {
 type view struct{ t *tensor.Tensor }
 
 func (v view) DType() format.DType { return toFormat[v.t.DType()] }
-func (v view) Shape() []uint64     { return convert[uint64](v.t.Shape()) }
+func (v view) Shape() []uint64     { return tensor.ConvertInts[uint64](v.t.Shape()) }
 func (v view) Data() []byte        { return v.t.Bytes() }
 func (v view) DataLen() uint64     { return uint64(len(v.t.Bytes())) }
 
@@ -67,12 +67,4 @@ func fromFormat(stored format.DType) tensor.DType {
 		}
 	}
 	return tensor.Undefined
-}
-
-func convert[To, From int | uint64](sizes []From) []To {
-	out := make([]To, len(sizes))
-	for i, size := range sizes {
-		out[i] = To(size)
-	}
-	return out
 }

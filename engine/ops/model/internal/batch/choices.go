@@ -117,7 +117,7 @@ func repeatedRow(t *tensor.Tensor) *tensor.Tensor {
 }
 
 func constant(name string, beside *ir.Node, list []int) *ir.Node {
-	return constantOf(name, beside, tensor.Vector(static.Int64s(list)...))
+	return constantOf(name, beside, tensor.Vector(tensor.ConvertInts[int64](list)...))
 }
 
 func constantOf(name string, beside *ir.Node, t *tensor.Tensor) *ir.Node {

@@ -5,6 +5,7 @@ import (
 
 	"bbnode/engine/ops/model/internal/static"
 	"bbnode/ir"
+	"bbnode/ir/tensor"
 )
 
 // product folds into a MatMul the factors and transposes of its operands.
@@ -25,7 +26,7 @@ func (graph) product(n *node) {
 			}
 		}
 		if perm != nil {
-			attrs[name] = static.Int64s(perm)
+			attrs[name] = tensor.ConvertInts[int64](perm)
 		}
 	}
 	attrs["alpha"] = float32(alpha)

@@ -40,7 +40,7 @@ func op(text string, attrs ...any) []*ir.Node {
 		case float64:
 			value = float32(v)
 		case []int:
-			value = static.Int64s(v)
+			value = tensor.ConvertInts[int64](v)
 		}
 		if i := slices.Index(n.Inputs, name); i < 0 {
 			n.Attrs[name] = value

@@ -43,7 +43,7 @@ func (m *trainingMode) dropout(n *static.Node) []*static.Value {
 	}
 	x := n.In[0]
 	m.masks++
-	attrs := ir.Attrs{"ratio": float32(ratio), "stream": int64(m.masks), "shape": static.Int64s(x.Shape)}
+	attrs := ir.Attrs{"ratio": float32(ratio), "stream": int64(m.masks), "shape": tensor.ConvertInts[int64](x.Shape)}
 	mask := m.Source(ir.Node{Domain: ir.DomainKernel, Op: maskOp, Name: n.Name, Attrs: attrs}, tensor.F32, x.Shape)
 	return []*static.Value{x.Mul(mask.Cast(x.DType))}
 }

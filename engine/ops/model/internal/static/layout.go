@@ -43,7 +43,7 @@ func (v *Value) Transpose(perm ...int) *Value {
 	if slices.IsSorted(slices.DeleteFunc(slices.Clone(perm), func(axis int) bool { return v.Shape[axis] == 1 })) {
 		return v.Reshape(shape...)
 	}
-	return v.move("Transpose", ir.Attrs{"perm": Int64s(perm)}, shape)
+	return v.move("Transpose", ir.Attrs{"perm": tensor.ConvertInts[int64](perm)}, shape)
 }
 
 // T swaps the last two axes.

@@ -37,7 +37,7 @@ func lowerSingle(n *Node, x, y *Value) *Value {
 		start := clamp(n.Int("start", 0), x.Rank())
 		return x.List(x.Shape[start : start+y.Len()]...)
 	case "Transpose":
-		return x.Transpose(must(shape.Perm(nil, Int64s(n.Perm()), x.Rank()))...)
+		return x.Transpose(must(shape.Perm(nil, tensor.ConvertInts[int64](n.Perm()), x.Rank()))...)
 	case "Slice":
 		return lowerSlice(n, x, y)
 	case "Gather":

@@ -21,15 +21,8 @@ func (v *Value) Kernel(op string, of *Node, more []*Value, like ...*Value) []*Va
 func (v *Value) Scalar(x float64) *Value { return v.b.Constant(tensor.Scalar(x).Cast(v.DType)) }
 
 // List is a constant vector of integers in the graph of v.
-func (v *Value) List(ints ...int) *Value { return v.b.Constant(tensor.Vector(Int64s(ints)...)) }
-
-// Int64s is ints as attributes and tensors hold them.
-func Int64s(ints []int) []int64 {
-	list := make([]int64, len(ints))
-	for i, x := range ints {
-		list[i] = int64(x)
-	}
-	return list
+func (v *Value) List(ints ...int) *Value {
+	return v.b.Constant(tensor.Vector(tensor.ConvertInts[int64](ints)...))
 }
 
 // Add is v + w.
