@@ -302,16 +302,26 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-func BenchmarkEncodeAndDecode(b *testing.B) {
-	value, base := normal(1, 1<<22), normal(2, 1<<22)
-	for _, name := range ofModels {
-		b.Run(name, func(b *testing.B) {
+func BenchmarkCodecs(b *testing.B) {
+	const width = 128
+	for _, megabytes := range []int{1, 100} {
+		rows := megabytes * 1_000_000 / 4 / width
+		value, base := normal(1, rows, width), normal(2, rows, width)
+		for _, name := range []string{"f16", "bf16", "int8", "topk", "pq"} {
 			c := open(b, name, nil)
-			b.SetBytes(int64(ir.SizeOf(value)))
-			for b.Loop() {
-				c.decode(b, c.encode(b, value, base), base, value, false)
+			check(b, c.Train(call, normal(3, 1000, width)))
+			encoded := c.encode(b, value, base)
+			measure := func(work string, do func(*testing.B)) {
+				b.Run(fmt.Sprintf("%s/%s/%dMB", name, work, megabytes), func(b *testing.B) {
+					b.SetBytes(int64(ir.SizeOf(value)))
+					for b.Loop() {
+						do(b)
+					}
+				})
 			}
-		})
+			measure("encode", func(b *testing.B) { c.encode(b, value, base) })
+			measure("decode", func(b *testing.B) { c.decode(b, encoded, base, value, false) })
+		}
 	}
 }
 

@@ -35,6 +35,21 @@ func ExampleLoad() {
 	// Output: 12 [0 18.5 37 55.5 74 92.5] [0]
 }
 
+func TestABatchOverAnotherIsTheSame(t *testing.T) {
+	examples, err := data.Load(t.Context(), data.DefaultSettings(), network(tensor.F32, 3, 6), "testdata/x.npy", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer examples.Close()
+	var got *tensor.Tensor
+	for from := 0; from < examples.Len(); from += 5 {
+		want, _ := examples.Batch(from, min(from+5, examples.Len()))
+		if got, _ = examples.BatchOver(got, from, min(from+5, examples.Len())); !bytes.Equal(got.Bytes(), want.Bytes()) {
+			t.Errorf("the batch from row %d differs", from)
+		}
+	}
+}
+
 func gzipped(content string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)

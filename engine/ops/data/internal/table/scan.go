@@ -2,11 +2,9 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 )
 
 // scanner cuts text into rows of cells. It differs from encoding/csv in taking any of the three
@@ -78,19 +76,14 @@ func (s *scanner) next() error {
 func (s *scanner) scanRow() (int, error) {
 	text, separator, cells := s.text, s.separator, s.cells[:0]
 	from := 0
-	// The text is taken in words of 8 bytes, of which only the marked ones are looked at.
-	for word, marks := -8, uint64(0); ; {
-		for ; marks == 0; marks = markBytes(text, word, separator) {
-			word += 8
-		}
-		i := word + bits.TrailingZeros64(marks)/8
-		if marks &= marks - 1; i >= len(text) {
-			break
-		}
+	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if c == separator {
 			cells = append(cells, span{from: int32(from), to: int32(i)})
 			from = i + 1
+			continue
+		}
+		if c > '"' {
 			continue
 		}
 		if c == '\n' || c == '\r' {
@@ -107,23 +100,11 @@ func (s *scanner) scanRow() (int, error) {
 				s.cells = cells
 				return s.endRow(end)
 			}
-			from, word, marks = end+1, end+1-8, 0
+			i, from = end, end+1
 		}
 	}
 	s.cells = append(cells, span{from: int32(from), to: int32(len(text))})
 	return s.endRow(len(text))
-}
-
-// markBytes has the top bit of each of the 8 bytes from i on that may be a separator, a quote or a
-// line end. Near the end of the text, all may.
-func markBytes(text []byte, i int, separator byte) uint64 {
-	const tops = 0x80 * ones
-	if i+8 > len(text) {
-		return tops
-	}
-	v := binary.LittleEndian.Uint64(text[i:])
-	other := v ^ uint64(separator)*ones
-	return ((v-('"'+1)*ones)&^v | (other-ones)&^other) & tops // those that borrow
 }
 
 // endRow gives the size of a row whose last cell ends at i.
