@@ -78,6 +78,8 @@ type Message struct {
 	// Reason is the cause of a refusal; empty if the program chose not to answer.
 	Reason string
 	Fills  []Fill
+	// Receipt is what the transport notes on a message that it delivers. It does not travel.
+	Receipt any
 }
 
 // Fill is one value on one edge.

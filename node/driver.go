@@ -11,7 +11,7 @@ import (
 	"bbnode/ir"
 )
 
-// driver gives an engine its lock, clock, timer and workers. There is no goroutine of its own:
+// driver gives an engine its lock, clock, timer and workers. It has no loop of its own:
 // whoever has an event takes the lock and carries out the effects.
 type driver struct {
 	engine *engine.Engine
@@ -22,6 +22,9 @@ type driver struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
+	// handOver reaches the workers that wait for an execution, and resting counts them.
+	handOver chan *engine.Execution
+	resting  atomic.Int32
 	// garbage is set when a large value may have become unreachable.
 	garbage atomic.Bool
 
@@ -32,7 +35,7 @@ type driver struct {
 }
 
 func newDriver(e *engine.Engine, carryOut func(engine.Effects, engine.Phase)) *driver {
-	d := &driver{engine: e, carryOut: carryOut, born: time.Now(), due: -1}
+	d := &driver{engine: e, carryOut: carryOut, born: time.Now(), due: -1, handOver: make(chan *engine.Execution)}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }
@@ -60,7 +63,11 @@ func (d *driver) step(event func(e *engine.Engine, now time.Duration), idle bool
 	for _, x := range effects.Run {
 		if idle && own == nil {
 			own = x
-		} else {
+			continue
+		}
+		select {
+		case d.handOver <- x:
+		default:
 			d.workers.Go(func() { d.work(x) })
 		}
 	}
@@ -75,7 +82,24 @@ func (d *driver) work(x *engine.Execution) {
 			runtime.GC()
 		}
 		x.Run(d.ctx)
-		x = d.step(func(e *engine.Engine, now time.Duration) { e.Finish(now, x) }, true)
+		if x = d.step(func(e *engine.Engine, now time.Duration) { e.Finish(now, x) }, true); x == nil {
+			x = d.rest()
+		}
+	}
+}
+
+// rest waits for an execution, unless enough workers do. A new one would first have to grow its
+// stack, which takes longer than a small execution.
+func (d *driver) rest() *engine.Execution {
+	defer d.resting.Add(-1)
+	if d.resting.Add(1) > restingWorkers {
+		return nil
+	}
+	select {
+	case x := <-d.handOver:
+		return x
+	case <-d.ctx.Done():
+		return nil
 	}
 }
 

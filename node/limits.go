@@ -13,6 +13,8 @@ const (
 	largeJob = 8 << 20
 	// largeValue is the size from which a value is worth a garbage collection of its own.
 	largeValue = 32 << 20
+	// restingWorkers is how many goroutines may wait for an execution.
+	restingWorkers = 4
 	// followTimeout is how long a node waits for the other members to take up an updated job.
 	followTimeout = time.Minute
 

@@ -36,6 +36,7 @@ type arrival struct {
 	*form
 	decoder *decoder
 	message *ir.Message
+	charge  *charge
 	header  int
 }
 
@@ -68,7 +69,8 @@ func (d *decoder) more() bool { return len(d.rest) > 0 }
 func (d *decoder) nextMessage() (arrival, error) {
 	room := new(struct {
 		ir.Message
-		fills [2]ir.Fill
+		fills  [2]ir.Fill
+		charge charge
 	})
 	m := &room.Message
 	encoded, n, err := consumeMessage(d.rest, m)
@@ -86,7 +88,7 @@ func (d *decoder) nextMessage() (arrival, error) {
 		m.Fills = append(room.fills[:0], f.fills...)
 	}
 	d.rest = d.rest[n:]
-	return arrival{f, d, m, n}, nil
+	return arrival{f, d, m, &room.charge, n}, nil
 }
 
 // read completes the message with its payload.

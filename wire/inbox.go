@@ -7,13 +7,12 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"bbnode/ir"
 )
 
-// inbox finds memory for arriving messages, and keeps their charges until they are released.
+// inbox finds memory for arriving messages, and charges them with it until they are released.
 type inbox struct {
 	limits   Limits
 	spoolDir string
@@ -21,11 +20,9 @@ type inbox struct {
 	answers, others budget
 	spooled         atomic.Int64
 	garbage         atomic.Int64 // bytes of large messages released since the last collection
-
-	mu      sync.Mutex
-	charges map[*ir.Message]charge
 }
 
+// charge is the receipt of a delivered message.
 type charge struct {
 	budget *budget
 	size   int64
@@ -36,7 +33,7 @@ func newInbox(spoolDir string, limits Limits) (*inbox, error) {
 		return nil, fmt.Errorf("cannot empty the spool folder: %w", err)
 	}
 	return &inbox{
-		limits: limits, spoolDir: spoolDir, charges: map[*ir.Message]charge{},
+		limits: limits, spoolDir: spoolDir,
 		answers: budget{limit: limits.Memory}, others: budget{limit: limits.Memory},
 	}, nil
 }
@@ -105,18 +102,13 @@ func (in *inbox) read(a *arrival, payload io.Reader, c charge) error {
 		in.garbage.Add(c.size)
 		return err
 	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.charges[a.message] = c
+	*a.charge, a.message.Receipt = c, a.charge
 	return nil
 }
 
 func (in *inbox) release(m *ir.Message) {
-	in.mu.Lock()
-	c, ok := in.charges[m]
-	delete(in.charges, m)
-	in.mu.Unlock()
-	if ok {
+	if c, ok := m.Receipt.(*charge); ok {
+		m.Receipt = nil
 		in.garbage.Add(c.size)
 		c.budget.adjust(0, -c.size)
 	}

@@ -27,7 +27,8 @@ const beyondWindow = 20 << 20
 func (n *node) expect(t *testing.T, want *ir.Message) *ir.Message {
 	t.Helper()
 	got := next(t, n.delivered)
-	if !reflect.DeepEqual(got, want) {
+	content := *got
+	if content.Receipt = nil; !reflect.DeepEqual(&content, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 	return got

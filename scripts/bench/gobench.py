@@ -31,13 +31,13 @@ def steps(_: object) -> None:
 
 
 def wire(_: object) -> None:
-    """The wire beside a bare libp2p stream, and batched Sends beside an envelope for each."""
-    times = go_seconds("./wire", "LargeTensor|RoundTrip|SmallSends", "0.5s", 5)
-    header("Work", "Beside", "Its time", "The wire's", "Ratio", "Target")
+    """Two daemons beside a bare libp2p stream, and batched Sends beside an envelope for each."""
+    times = go_seconds("./node", "LargeTensor|RoundTrip", "0.5s", 7) | go_seconds("./wire", "SmallSends", "0.5s", 7)
+    header("Work", "Beside", "Its time", "bbnode's", "Ratio", "Target")
     batched = "SmallSends/batched"
     for work, beside, theirs, ours, target in [
-        ("A tensor of 100 MiB", "a bare stream", "LargeTensor/bare", "LargeTensor/wire", 0.85),
-        ("A small request and its reply", "a bare stream", "RoundTrip/bare", "RoundTrip/wire", 0.5),
+        ("A tensor of 100 MiB", "a bare stream", "LargeTensor/bare", "LargeTensor/daemons", 0.85),
+        ("A small request and its reply", "a bare stream", "RoundTrip/bare", "RoundTrip/daemons", 0.5),
         ("10,000 small Sends", "an envelope each, in turn", "SmallSends/an_envelope_each,_in_turn", batched, 10),
         ("the same", "an envelope each, back to back", "SmallSends/an_envelope_each,_back_to_back", batched, 10),
     ]:

@@ -82,8 +82,9 @@ def transfer(bbnode: Bbnode) -> None:
         versus(f"Transfer and averaging, {megabytes} MB, {clients} clients", theirs.round_s, ours.round_s, "s", target)
         if megabytes == 100:
             versus("its peak memory, server", theirs.server_peak_mb, ours.server_peak_mb, "MiB", 5)
-            doubled = pass_on(bbnode, megabytes, 2 * clients, count).server_peak_mb
-            row(f"the same with {2 * clients} clients", "", amount(doubled, "MiB"), "", "flat")
+            for more in (2 * clients, 4 * clients):
+                peak = pass_on(bbnode, megabytes, more, count).server_peak_mb
+                row(f"the same with {more} clients", "", amount(peak, "MiB"), "", verdict("within 10%", peak <= 1.1 * ours.server_peak_mb))
 
 
 def superlink(bbnode: Bbnode) -> None:
