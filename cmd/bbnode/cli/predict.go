@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -153,10 +155,19 @@ func (a *app) predictData(c *cli.Context, network *model.Network, settings confi
 	for _, metric := range predictor.Metrics() {
 		if value := tensor.As[float64](metric.Tensor)[0]; examples.Labelled() && !math.IsNaN(value) && !math.IsInf(value, 0) {
 			result[metric.Name] = value
-			text.add(metric.Name, brief(value))
+			text.add(metricTitle(metric.Name, examples.Classes()), brief(value))
 		}
 	}
 	return a.show(c, result, text.String)
+}
+
+// metricTitle adds to a recall's name that of its class, if the job names its classes.
+func metricTitle(name string, classes []string) string {
+	number, isRecall := strings.CutPrefix(name, "recall_")
+	if class, err := strconv.Atoi(number); isRecall && err == nil && class < len(classes) {
+		return fmt.Sprintf("%s %q", name, classes[class])
+	}
+	return name
 }
 
 // settingsOfJob gives the settings of --job's data source, and of the model that takes its labels.
@@ -184,25 +195,23 @@ func (a *app) settingsOfJob(c *cli.Context) (*model.Settings, *data.Settings, er
 // predictAll scores the examples that have labels, and if asked to keep them gives all the outputs.
 func predictAll(ctx context.Context, predictor *model.Predictor, examples *data.Examples, keep bool) (all *tensor.Tensor, err error) {
 	filled := 0
-	for from, size := 0, examples.BatchSize(); from < examples.Len(); from += size {
-		batch, labels := examples.Batch(from, min(from+size, examples.Len()))
-		output, err := predictor.Predict(ctx, batch)
-		if err == nil && labels != nil {
-			err = predictor.Score(output, labels)
-		}
-		if err != nil {
-			return nil, err
+	err = predictor.PredictAll(ctx, examples, func(p model.Prediction) error {
+		if p.Labels != nil {
+			if err := predictor.Score(p.Output, p.Labels); err != nil {
+				return err
+			}
 		}
 		if !keep {
-			continue
+			return nil
 		}
-		if output.Rank() == 0 || output.Shape()[0] != batch.Shape()[0] {
-			return nil, fmt.Errorf("the network gives %v for %d examples, not a row for each; run it with --input", output, batch.Shape()[0])
+		if p.Output.Rank() == 0 || p.Output.Shape()[0] != p.Rows {
+			return fmt.Errorf("the network gives %v for %d examples, not a row for each; run it with --input", p.Output, p.Rows)
 		}
 		if all == nil {
-			all = tensor.New(output.DType(), slices.Concat([]int{examples.Len()}, output.Shape()[1:])...)
+			all = tensor.New(p.Output.DType(), slices.Concat([]int{examples.Len()}, p.Output.Shape()[1:])...)
 		}
-		filled += copy(all.Bytes()[filled:], output.Bytes())
-	}
-	return all, nil
+		filled += copy(all.Bytes()[filled:], p.Output.Bytes())
+		return nil
+	})
+	return all, err
 }

@@ -38,7 +38,7 @@ func bindBatchNorm(run func(*batchNorm, *eval.Call) error) eval.Binder {
 			// Before opset 14, asking for the statistics is what selects training.
 			training: switchedOn(n, "training_mode") || n.Domain == "" && n.Opset() < 14 && len(n.Outputs) > 1,
 		}
-		return widened(asF32, len(n.Outputs), func(c *eval.Call) error { return run(op, c) }), nil
+		return inF32(len(n.Outputs), func(c *eval.Call) error { return run(op, c) }), nil
 	}
 }
 

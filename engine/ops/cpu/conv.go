@@ -71,7 +71,7 @@ func bindConv(outputs int, run func(*convolution, *eval.Call) error) eval.Binder
 		if op.groups < 1 {
 			return nil, fmt.Errorf("group is %d, but must be at least 1", op.groups)
 		}
-		return widened(asF32, outputs, func(c *eval.Call) error { return run(op, c) }), nil
+		return inF32(outputs, func(c *eval.Call) error { return run(op, c) }), nil
 	}
 }
 

@@ -89,6 +89,7 @@ func TestBadOperandsAreRefused(t *testing.T) {
 		"the pads":                     useOf("Pad", nil, x, list(-3, 0, 0, 0)),
 		"it takes 4 elements":          useOf("TopK", nil, x, list(4)),
 		"the ratio is 1":               useOf("Dropout", nil, x, tensor.Scalar(1.0), tensor.Scalar(true)),
+		"lose the precision of f64":    useOf("GlobalAveragePool", nil, tensor.New(tensor.F64, 1, 2, 3)),
 		"type 8 is not supported":      useOf("Cast", ir.Attrs{"to": int64(8)}, x),
 	} {
 		if _, err := u.outputs(t, eval.Options{}); err == nil || !strings.Contains(err.Error(), want) {

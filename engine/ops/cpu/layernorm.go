@@ -27,7 +27,7 @@ type layerNorm struct {
 func bindLayerNorm(outputs int, run func(layerNorm, *eval.Call) error) eval.Binder {
 	return func(n *ir.Node) (eval.Kernel, error) {
 		op := layerNorm{ir.Attr(n, "axis", int64(-1)), ir.Attr(n, "epsilon", defaultEpsilon)}
-		return widened(asF32, outputs, func(c *eval.Call) error { return run(op, c) }), nil
+		return inF32(outputs, func(c *eval.Call) error { return run(op, c) }), nil
 	}
 }
 
@@ -105,7 +105,7 @@ func (op layerNorm) forward(c *eval.Call) error {
 		clear(factors)
 	}
 	l := kernel.LayerNorm{Scale: scale.spread(c), Bias: bias.spread(c), Epsilon: op.epsilon}
-	l.Forward(floatsOf(c.Overwrite(0, 0)), means, factors, floatsOf(x))
+	l.Forward(c.Threads, floatsOf(c.Overwrite(0, 0)), means, factors, floatsOf(x))
 	return nil
 }
 
@@ -121,7 +121,7 @@ func (op layerNorm) backward(c *eval.Call) error {
 	}
 	l := kernel.LayerNorm{Scale: scale.spread(c), Epsilon: op.epsilon}
 	dScale, dBias := c.Scratch(len(l.Scale)), c.Scratch(len(l.Scale))
-	l.Backward(floatsOf(c.Overwrite(0, 0)), dScale, dBias, floatsOf(dy), floatsOf(x))
+	l.Backward(c.Threads, floatsOf(c.Overwrite(0, 0)), dScale, dBias, floatsOf(dy), floatsOf(x))
 	scale.gather(c, 1, dScale)
 	scale.gather(c, 2, dBias)
 	return nil

@@ -226,3 +226,15 @@ func TestLayersRefuseShapesThatDoNotFit(t *testing.T) {
 		}
 	}
 }
+
+func TestF64KeepsItsPrecision(t *testing.T) {
+	x := tensor.Of([]float64{0, 1, math.Log(3), 1 + math.Log(9)}, 1, 2, 2)
+	down := ir.Attrs{"axis": int64(1)}
+	wantValues(t, "Softmax", layer{"Softmax", down, 13}.run(t, 1, x)[0], x.Shape(), []float64{0.25, 0.1, 0.75, 0.9}, 1e-14)
+	logs := []float64{math.Log(0.25), math.Log(0.1), math.Log(0.75), math.Log(0.9)}
+	wantValues(t, "LogSoftmax", layer{"LogSoftmax", down, 13}.run(t, 1, x)[0], x.Shape(), logs, 1e-14)
+	one := tensor.Vector(1.0)
+	wantValues(t, "Gelu", layer{op: "Gelu"}.run(t, 1, one)[0], one.Shape(), []float64{0.8413447460685429}, 1e-14)
+	tanh := layer{op: "Gelu", attrs: ir.Attrs{"approximate": "tanh"}}
+	wantValues(t, tanh, tanh.run(t, 1, one)[0], one.Shape(), []float64{0.8411919906082768}, 1e-14)
+}

@@ -49,7 +49,7 @@ func bindPool(run func(*eval.Call, pooling)) eval.Binder {
 		countPadding := switchedOn(n, "count_include_pad")
 		plan := func(axes []shape.WindowAxis) (*kernel.Pool, error) { return kernel.NewPool(axes, countPadding) }
 		attrs := pooling{relu: switchedOn(n, "relu"), columnMajor: switchedOn(n, "storage_order")}
-		return widened(asF32, 1, func(c *eval.Call) error {
+		return inF32(1, func(c *eval.Call) error {
 			p := attrs
 			p.windowPlan, p.x = eval.State[windowPlan[kernel.Pool]](c), c.Tensor(0)
 			var dy *tensor.Tensor
@@ -123,7 +123,7 @@ func pooledShape(dst []int, x *tensor.Tensor) []int {
 
 // globalPool reduces each channel of each example to one number.
 func globalPool(reduce func(plane []float32) float32) eval.Binder {
-	return plain(widened(asF32, 1, func(c *eval.Call) error {
+	return plain(inF32(1, func(c *eval.Call) error {
 		x := c.Tensor(0)
 		if err := requireRank("the input", x, 2); err != nil {
 			return err
@@ -138,7 +138,7 @@ func globalPool(reduce func(plane []float32) float32) eval.Binder {
 }
 
 func globalPoolGrad(spread func(dx, x []float32, dy float32)) eval.Binder {
-	return plain(widened(asF32, 1, func(c *eval.Call) error {
+	return plain(inF32(1, func(c *eval.Call) error {
 		dy, x := c.Tensor(0), c.Tensor(1)
 		var buffer [tensor.MaxRank]int
 		if err := requireShape("the gradient", dy, pooledShape(buffer[:0], x)...); err != nil {

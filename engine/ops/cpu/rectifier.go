@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"math"
 
 	"bbnode/engine/eval"
 	"bbnode/engine/ops/cpu/kernel"
@@ -12,38 +13,37 @@ import (
 func init() {
 	register("", ops{
 		"Relu": plain(typed{mapping(kernel.Relu), mapping(rectify[float64]), mapping(rectify[int64]), mapping(rectify[uint64])}.kernel(1)),
-		"Gelu": bindGelu(ofFirst(kernel.Gelu), ofFirst(kernel.TanhGelu)),
+		"Gelu": bindGelu(
+			onFloats(kernel.Gelu, through[float64](func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 })),
+			onFloats(kernel.TanhGelu, through[float64](func(x float64) float64 {
+				return x * (1 + math.Tanh(math.Sqrt2/math.SqrtPi*(x+0.044715*x*x*x))) / 2
+			}))),
 	})
 	register(ir.DomainKernel, ops{
-		"ReluGrad": plain(widened(asF32, 1, ofBoth(kernel.ReluGrad))),
-		"GeluGrad": bindGelu(ofBoth(kernel.GeluGrad), ofBoth(kernel.TanhGeluGrad)),
+		"ReluGrad": plain(gradientBy(kernel.ReluGrad)),
+		"GeluGrad": bindGelu(gradientBy(kernel.GeluGrad), gradientBy(kernel.TanhGeluGrad)),
 	})
 }
 
-// ofBoth is the kernel that applies f to its first and its last input, which have one shape.
-func ofBoth(f func(dst, first, last []float32)) eval.Kernel {
-	rows := func(dst, first, last []float32, _ int) { f(dst, first, last) }
-	return func(c *eval.Call) error {
-		first, last := c.Tensor(0), c.Tensor(len(c.In)-1)
-		if err := requireShape("the gradient", first, last.Shape()...); err != nil {
+// gradientBy is the kernel that applies f to a gradient and a value of the same shape.
+func gradientBy(f pairwise[float32, float32]) eval.Kernel {
+	return inF32(1, func(c *eval.Call) error {
+		dy, x := c.Tensor(0), c.Tensor(1)
+		if err := requireShape("the gradient", dy, x.Shape()...); err != nil {
 			return err
 		}
-		rowsJob{rows, floatsOf(c.Overwrite(0, 0)), floatsOf(first), floatsOf(last), 1}.run(c.Threads)
+		combine(c, f, c.Overwrite(0, 0), dy, x)
 		return nil
-	}
-}
-
-func ofFirst(f func(dst, x []float32)) eval.Kernel {
-	return ofBoth(func(dst, x, _ []float32) { f(dst, x) })
+	})
 }
 
 func bindGelu(exact, approximate eval.Kernel) eval.Binder {
 	return func(n *ir.Node) (eval.Kernel, error) {
 		switch how := ir.Attr(n, "approximate", "none"); how {
 		case "none":
-			return widened(asF32, 1, exact), nil
+			return exact, nil
 		case "tanh":
-			return widened(asF32, 1, approximate), nil
+			return approximate, nil
 		default:
 			return nil, fmt.Errorf("approximate is %q, but must be none or tanh", how)
 		}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"bbnode/engine/eval"
 	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/ir"
@@ -10,12 +12,12 @@ import (
 
 func init() {
 	register("", ops{
-		"Softmax":    bindSoftmax(func(y, x, _ []float32, n int) { kernel.Softmax(y, x, n) }),
-		"LogSoftmax": bindSoftmax(func(y, x, _ []float32, n int) { kernel.LogSoftmax(y, x, n) }),
+		"Softmax":    bindSoftmax(func(y, x, _ []float32, n int) { kernel.Softmax(y, x, n) }, math.Exp),
+		"LogSoftmax": bindSoftmax(func(y, x, _ []float32, n int) { kernel.LogSoftmax(y, x, n) }, func(x float64) float64 { return x }),
 	})
 	register(ir.DomainKernel, ops{
-		"SoftmaxGrad":    bindSoftmax(kernel.SoftmaxGrad),
-		"LogSoftmaxGrad": bindSoftmax(kernel.LogSoftmaxGrad),
+		"SoftmaxGrad":    bindSoftmax(kernel.SoftmaxGrad, nil),
+		"LogSoftmaxGrad": bindSoftmax(kernel.LogSoftmaxGrad, nil),
 	})
 }
 
@@ -37,15 +39,16 @@ func (j rowsJob) run(threads int) {
 	})
 }
 
-// bindSoftmax runs f along one axis or, before opset 13, along all axes from that one on.
-func bindSoftmax(f rowFunc) eval.Binder {
+// bindSoftmax runs f along one axis or, before opset 13, along all axes from that one on. For f64
+// the result is fromLog, if there is one, of each probability's logarithm.
+func bindSoftmax(f rowFunc, fromLog func(float64) float64) eval.Binder {
 	return func(n *ir.Node) (eval.Kernel, error) {
 		joined, fallback := n.Opset() < 13, int64(-1)
 		if joined {
 			fallback = 1
 		}
 		along := ir.Attr(n, "axis", fallback)
-		return widened(asF32, 1, func(c *eval.Call) error {
+		run := func(c *eval.Call) error {
 			first, second := c.Tensor(0), c.Tensor(len(c.In)-1)
 			axis, err := shape.Axis(along, first.Rank())
 			if err != nil {
@@ -55,17 +58,43 @@ func bindSoftmax(f rowFunc) eval.Binder {
 				return err
 			}
 			// In place, each row would wait for the masked store that ends the one before.
-			job := rowsJob{f, allocFloats(c, 0, first.Shape()...), floatsOf(first), floatsOf(second), first.Shape()[axis]}
-			switch inner := tensor.Count(first.Shape()[axis+1:]); {
+			y := c.Alloc(0, first.DType(), first.Shape()...)
+			_, size, inner := around(first.Shape(), axis)
+			if joined {
+				size, inner = size*inner, 1
+			}
+			switch {
 			case first.Len() == 0:
-			case joined || inner == 1:
-				job.n *= inner
-				job.run(c.Threads)
+			case first.DType() == tensor.F64:
+				softmax64(tensor.Data[float64](y), tensor.Data[float64](first), size, inner, fromLog)
+			case inner == 1:
+				rowsJob{f, floatsOf(y), floatsOf(first), floatsOf(second), size}.run(c.Threads)
 			default:
-				job.runAcross(c, inner)
+				rowsJob{f, floatsOf(y), floatsOf(first), floatsOf(second), size}.runAcross(c, inner)
 			}
 			return nil
-		}), nil
+		}
+		if fromLog == nil {
+			return inF32(1, run), nil
+		}
+		return widened(asFloat, 1, run), nil
+	}
+}
+
+// softmax64 takes rows of n elements that lie inner apart.
+func softmax64(y, x []float64, n, inner int, fromLog func(float64) float64) {
+	for row := range len(x) / n {
+		first := row/inner*n*inner + row%inner
+		most, sum, end := math.Inf(-1), 0.0, first+n*inner
+		for i := first; i < end; i += inner {
+			most = max(most, x[i])
+		}
+		for i := first; i < end; i += inner {
+			sum += math.Exp(x[i] - most)
+		}
+		for i, shift := first, math.Log(sum); i < end; i += inner {
+			y[i] = fromLog(x[i] - most - shift)
+		}
 	}
 }
 

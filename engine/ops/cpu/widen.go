@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"slices"
 
 	"bbnode/engine/eval"
@@ -11,7 +12,6 @@ import (
 // A widening gives the element type in which an op computes with elements of another.
 type widening func(tensor.DType) tensor.DType
 
-// asF32 is for kernels that know only f32.
 func asF32(tensor.DType) tensor.DType { return tensor.F32 }
 
 // asFloat is for kernels that know f32 and f64.
@@ -68,6 +68,17 @@ func widened(to widening, narrow int, k eval.Kernel) eval.Kernel {
 			}
 		}
 		return nil
+	}
+}
+
+// inF32 is widened for a kernel that knows only f32. It refuses f64 rather than round it unasked.
+func inF32(narrow int, k eval.Kernel) eval.Kernel {
+	k = widened(asF32, narrow, k)
+	return func(c *eval.Call) error {
+		if x := c.Tensor(0); x.DType() == tensor.F64 {
+			return fmt.Errorf("this op computes in f32, and would lose the precision of %v; cast it to f32 first, or export net.float()", x)
+		}
+		return k(c)
 	}
 }
 

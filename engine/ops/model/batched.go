@@ -23,6 +23,10 @@ type batched struct {
 	head          plan.Head
 	// sample is the exact type of an input that the network takes.
 	sample ir.Type
+	// widest is the number of bytes that a row of the sample has in its largest activation.
+	widest int
+	// mixes is set if a row's output may depend on the others of its batch.
+	mixes bool
 }
 
 // probeSizes are tried for the dimensions that a network leaves open, such as a sequence's length.
@@ -85,7 +89,8 @@ func (b *batched) probe(input ir.Type) error {
 			}
 		}
 		sample := ir.TensorType(input.Elem, ir.Dims(sizes...))
-		output, head, err := plan.Network{Graph: b.graph}.Output(sample)
+		outline, err := plan.Network{Graph: b.graph}.Outline(sample)
+		output := outline.Output
 		if err == nil && found {
 			for i := range min(len(output.Shape), len(b.output.Shape)) {
 				if output.Shape[i] != b.output.Shape[i] {
@@ -95,7 +100,8 @@ func (b *batched) probe(input ir.Type) error {
 			break
 		}
 		if failure = cmp.Or(failure, err); err == nil {
-			b.sample, b.output, b.head, found = sample, output, head, true
+			b.sample, b.output, b.head, found = sample, output, outline.Head, true
+			b.widest, b.mixes = outline.Widest/sizes[0], outline.Mixes
 		}
 		if !slices.Contains(ir.Sizes(input.Shape[1:]), -1) {
 			break

@@ -26,10 +26,10 @@ func TestRowFunctionsMatchPlainGo(t *testing.T) {
 		"SoftmaxGrad":    func(s [][]float32, n int) { Softmax(s[2], s[2], n); SoftmaxGrad(s[0], s[0], s[2], n) },
 		"LogSoftmaxGrad": func(s [][]float32, n int) { LogSoftmax(s[2], s[2], n); LogSoftmaxGrad(s[0], s[0], s[2], n) },
 		"LayerNorm": func(s [][]float32, n int) {
-			LayerNorm{s[1][:n], s[2][:n], 1e-2}.Forward(s[0], s[3], s[4], s[0])
+			LayerNorm{s[1][:n], s[2][:n], 1e-2}.Forward(1, s[0], s[3], s[4], s[0])
 		},
 		"LayerNormGrad": func(s [][]float32, n int) {
-			LayerNorm{Scale: s[1][:n], Epsilon: 1e-2}.Backward(s[0], s[3], s[4], s[0], s[2])
+			LayerNorm{Scale: s[1][:n], Epsilon: 1e-2}.Backward(1, s[0], s[3], s[4], s[0], s[2])
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -38,6 +38,29 @@ func TestRowFunctionsMatchPlainGo(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestLayerNormOfManyRowsIsThatOfEach(t *testing.T) {
+	const rows, n = 1001, 70
+	r := newRandom(t)
+	l, x, dy := LayerNorm{r.floats(n), r.floats(n), 1e-2}, r.floats(rows*n), r.floats(rows*n)
+	passes := func(threads int, x, dy []float32) [][]float32 {
+		y, dx, dScale, dBias := make([]float32, len(x)), make([]float32, len(x)), make([]float32, n), make([]float32, n)
+		l.Forward(threads, y, make([]float32, rows), make([]float32, rows), x)
+		l.Backward(threads, dx, dScale, dBias, dy, x)
+		return [][]float32{y, dx, dScale, dBias}
+	}
+	got := onAnyThreads(t, "all rows", func(threads int) [][]float32 { return passes(threads, x, dy) })
+	dScale, dBias := make([]float64, n), make([]float64, n)
+	for row := range rows {
+		one := passes(1, block(x, row, n), block(dy, row, n))
+		same(t, "y", block(got[0], row, n), one[0])
+		same(t, "dx", block(got[1], row, n), one[1])
+		Accumulate(dScale, one[2], 1)
+		Accumulate(dBias, one[3], 1)
+	}
+	near(t, "dScale", got[2], dScale, 1e-5, 10)
+	near(t, "dBias", got[3], dBias, 1e-5, 10)
 }
 
 func TestSoftmaxOfMaskedAndPoisonedRows(t *testing.T) {

@@ -3,6 +3,9 @@
 package plan
 
 import (
+	"slices"
+	"strings"
+
 	"bbnode/engine/eval"
 	"bbnode/engine/ops/cpu"
 	"bbnode/engine/ops/model/internal/fuse"
@@ -44,13 +47,37 @@ func (net Network) Inference(types ...ir.Type) (_ *eval.Plan, err error) {
 	return eval.Compile(static.Emit(inputs, outputs), bind)
 }
 
-// Output gives the type of the first output for an input of that exact type, and what it is.
-func (net Network) Output(input ir.Type) (_ ir.Type, _ Head, err error) {
+// Outline is what a network makes of an input of one exact type.
+type Outline struct {
+	// Output is the type of the first output, and Head what that is.
+	Output ir.Type
+	Head   Head
+	// Widest is the number of bytes in the largest value that depends on the input.
+	Widest int
+	// Mixes is set if an op reduces such a value along its first axis, as a batch's statistics do.
+	Mixes bool
+}
+
+// Outline imports the network for an input of that exact type.
+func (net Network) Outline(input ir.Type) (o Outline, err error) {
 	defer static.Catch(&err)
-	s, _ := net.begin(input)
+	s, inputs := net.begin(input)
 	output := s.Graph(net.Graph)[0]
-	head, _ := headOf(output)
-	return output.Type(), head, nil
+	o.Output = output.Type()
+	o.Head, _ = headOf(output)
+	varies := map[*static.Value]bool{inputs[len(inputs)-1]: true}
+	for _, n := range static.Order([]*static.Value{output}) {
+		if slices.ContainsFunc(n.In, func(v *static.Value) bool { return varies[v] }) {
+			if strings.HasPrefix(n.Op, "Reduce") {
+				axes := n.Ints(1, "axes")
+				o.Mixes = o.Mixes || axes == nil || slices.Contains(axes, 0) || slices.Contains(axes, -n.In[0].Rank())
+			}
+			for _, v := range n.Out {
+				varies[v], o.Widest = true, max(o.Widest, v.Len()*v.DType.Size())
+			}
+		}
+	}
+	return o, nil
 }
 
 // Head is the op that made probabilities of a network's output, if there is one.
