@@ -17,7 +17,7 @@ func (d *draft) chooseUnits(ctx context.Context, network *model.Network, o Optio
 		return err
 	}
 	needs := map[string]catalog.Description{"input": predictor.Description, "target": predictor.Description}
-	examples, err := data.Load(ctx, d.data, needs, o.Data, o.Labels)
+	examples, err := data.Load(ctx, d.data, needs, o.Data, o.Labels, 1)
 	if err != nil {
 		return err
 	}

@@ -125,7 +125,7 @@ func (a *app) predictData(c *cli.Context, network *model.Network, settings confi
 		return err
 	}
 	needs := map[string]catalog.Description{"input": predictor.Description, "target": predictor.Description}
-	examples, err := data.Load(c.Context, dataSettings, needs, settings.Data, settings.Labels)
+	examples, err := data.Load(c.Context, dataSettings, needs, settings.Data, settings.Labels, settings.ThreadCount())
 	if err != nil {
 		return err
 	}

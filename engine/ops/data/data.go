@@ -63,11 +63,11 @@ func CheckFlags(flags role.DataFlags) error {
 
 // Load reads one file or folder for inference, in its own order. Needs describes the model under
 // "input" and, if labels are wanted, "target". The data need not have labels.
-func Load(ctx context.Context, settings *Settings, needs map[string]catalog.Description, path, labelsPath string) (*Examples, error) {
+func Load(ctx context.Context, settings *Settings, needs map[string]catalog.Description, path, labelsPath string, threads int) (*Examples, error) {
 	f, err := newFormat(settings, needs)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{format: *f, ctx: ctx, shared: true, labelsOptional: true}
+	l := &loader{format: *f, ctx: ctx, threads: threads, shared: true, labelsOptional: true}
 	return l.load(files{role.Test, path, labelsPath}, split.Shard{Of: 1}, 0)
 }

@@ -1,8 +1,6 @@
 package data
 
 import (
-	"errors"
-	"io"
 	"math"
 	"slices"
 
@@ -32,7 +30,7 @@ type Examples struct {
 	targets *tensor.Tensor
 	classes []string
 	notes   []string
-	closers []io.Closer
+	closers closers
 }
 
 // Len is the number of examples.
@@ -68,10 +66,7 @@ func (e *Examples) BatchOver(spare *tensor.Tensor, from, to int) (batch, labels 
 
 // Close lets go of the files that are mapped. Batches stay valid.
 func (e *Examples) Close() error {
-	var err error
-	for _, c := range e.closers {
-		err = errors.Join(err, c.Close())
-	}
+	err := e.closers.close()
 	e.closers, e.stored = nil, nil
 	return err
 }

@@ -73,7 +73,7 @@ func (l *loader) decodeImages(folder string, list []images.File, rows []int, for
 		for range some {
 			m.Grow(tensor.U8)
 		}
-		kernel.For(max(l.threads, 1), len(some), 1, func(lo, hi int) {
+		kernel.For(l.threads, len(some), 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				_, out := m.Row(first + i)
 				failures[i] = withImage(folder, list[some[i]], func(data []byte) error { return images.Decode(out, data, form) })

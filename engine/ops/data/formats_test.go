@@ -25,7 +25,7 @@ import (
 func ExampleLoad() {
 	settings := data.DefaultSettings()
 	settings.DivideBy = 2
-	examples, err := data.Load(context.Background(), settings, network(tensor.F32, 3, 6), "testdata/x.npy", "testdata/y.npy")
+	examples, err := data.Load(context.Background(), settings, network(tensor.F32, 3, 6), "testdata/x.npy", "testdata/y.npy", 2)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func ExampleLoad() {
 }
 
 func TestABatchOverAnotherIsTheSame(t *testing.T) {
-	examples, err := data.Load(t.Context(), data.DefaultSettings(), network(tensor.F32, 3, 6), "testdata/x.npy", "")
+	examples, err := data.Load(t.Context(), data.DefaultSettings(), network(tensor.F32, 3, 6), "testdata/x.npy", "", 2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -189,7 +189,7 @@ func FuzzLoad(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		examples, err := data.Load(t.Context(), data.DefaultSettings(), network(tensor.F32, 3, 6), write(t, string(content)), "")
+		examples, err := data.Load(t.Context(), data.DefaultSettings(), network(tensor.F32, 3, 6), write(t, string(content)), "", 2)
 		if err != nil {
 			return
 		}
@@ -226,7 +226,7 @@ func BenchmarkLoadCSV(b *testing.B) {
 				path := write(b, content)
 				b.SetBytes(int64(len(content)))
 				for b.Loop() {
-					if _, err := data.Load(b.Context(), data.DefaultSettings(), network(tensor.F32, 2, 100), path, ""); err != nil {
+					if _, err := data.Load(b.Context(), data.DefaultSettings(), network(tensor.F32, 2, 100), path, "", 2); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 
-	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/data/internal/split"
 	"bbnode/engine/role"
 	"bbnode/ir/tensor"
@@ -129,73 +126,6 @@ func (l *loader) examples(src *source, shard split.Shard, seed uint64) (e *Examp
 		return nil, fmt.Errorf("%s: %w", src.path, err)
 	}
 	return e, nil
-}
-
-// usableRows checks every value, and gives the rows that are not to be dropped.
-func (l *loader) usableRows(src *source, unlabelled map[int]bool) ([]int, error) {
-	rows := make([]int, 0, src.count)
-	check := src.stored != nil && (src.stored.HasFloats() || l.input.Elem.Size() < 8 && !l.input.Elem.IsFloat())
-	floats := make([]float32, tensor.Count(src.shape))
-	for row := range src.count {
-		usable := !unlabelled[row]
-		if check {
-			if (row+1)%reportEvery == 0 {
-				if err := l.report(src.path, row, src.count); err != nil {
-					return nil, err
-				}
-			}
-			if !l.input.Elem.IsFloat() || !kernel.AllFinite(src.stored.Floats(row, floats)) {
-				complete, column, err := l.checkValues(tensor.As[float64](src.stored.Tensor(row)))
-				if err != nil {
-					return nil, fmt.Errorf("%s: %s, column %d: %w", src.path, arrayRow(row), column, err)
-				}
-				usable = usable && (complete || l.Missing != missingDrop)
-			}
-		}
-		if usable {
-			rows = append(rows, row)
-		}
-	}
-	return slices.Clip(rows), nil
-}
-
-func (l *loader) checkValues(values []float64) (complete bool, column int, err error) {
-	for i, v := range values {
-		if err := l.checkValue(v); err != nil {
-			return false, i, fmt.Errorf("%v %w", v, err)
-		}
-	}
-	return !slices.ContainsFunc(values, math.IsNaN), 0, nil
-}
-
-var errMissing = errors.New(`is a missing value; fill it in, or set missing in the job's [data] table to "drop", "mean" or a number`)
-
-// checkValue says why the network cannot take v, as the rest of a sentence about it.
-func (l *loader) checkValue(v float64) error {
-	switch elem := l.input.Elem; {
-	case math.IsNaN(v):
-		if l.Missing == missingError {
-			return errMissing
-		}
-	case math.Abs(v) > math.MaxFloat32:
-		return errors.New("is too large to compute with")
-	case !elem.IsFloat():
-		if low, high := integerRange(elem); v != math.Trunc(v) || v < low || v > high {
-			return fmt.Errorf("is not a whole number that the network's input (%v) can take", elem)
-		}
-	}
-	return nil
-}
-
-func integerRange(elem tensor.DType) (low, high float64) {
-	size := math.Ldexp(1, min(8*elem.Size(), 54)) // beyond that a float64 is not exact
-	switch elem {
-	case tensor.Bool:
-		return 0, 1
-	case tensor.U8, tensor.U16, tensor.U32, tensor.U64:
-		return 0, min(size, 1<<53) - 1
-	}
-	return max(-size/2, 1-1<<53), size/2 - 1
 }
 
 // report tells how far the reading of a file is, and looks for a cancellation.

@@ -36,9 +36,9 @@ type source struct {
 	read   func(rows []int) (*matrix.Matrix, error)
 	mapped bool // stored is the file itself
 
-	labels  *labels
-	notes   []string
-	closers []io.Closer
+	labels *labels
+	notes  []string
+	closers
 }
 
 // keep gives a matrix of the rows, or of all rows where that costs no memory.
@@ -52,9 +52,11 @@ func (s *source) keep(rows []int) (*matrix.Matrix, error) {
 	return s.stored.Select(rows), nil
 }
 
-func (s *source) close() error {
-	var err error
-	for _, c := range s.closers {
+// closers are what holds a file open, or mapped.
+type closers []io.Closer
+
+func (all closers) close() (err error) {
+	for _, c := range all {
 		err = errors.Join(err, c.Close())
 	}
 	return err

@@ -3,11 +3,9 @@ package index
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"bbnode/engine/ops/cpu/kernel"
 	"bbnode/engine/ops/internal/setting"
-	"bbnode/ir/suggest"
 )
 
 // metric is a way to measure distance. By each of them, less is nearer.
@@ -21,11 +19,7 @@ const (
 
 func parseMetric(name string) (metric, error) {
 	names := []string{l2: "l2", cosine: "cosine", innerProduct: "inner_product"}
-	i := slices.Index(names, name)
-	if i < 0 {
-		return 0, setting.Blame("metric", "there is no metric %q%s; choose among %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
-	}
-	return metric(i), nil
+	return metric(slices.Index(names, name)), setting.OneOf("metric", name, names...)
 }
 
 // point is a vector with its Euclidean length.

@@ -128,7 +128,7 @@ func (b *batched) fittingLoss() string {
 // loss gives the loss that the settings choose.
 func (b *batched) loss(s *Settings) (loss.Loss, error) {
 	l := loss.Loss{Name: cmp.Or(s.Loss, b.fittingLoss()), Output: b.output, Weights: s.ClassWeights}
-	if err := oneOf("loss", l.Name, loss.Names()...); err != nil {
+	if err := setting.OneOf("loss", l.Name, loss.Names()...); err != nil {
 		return l, err
 	}
 	if err := l.Check(); err != nil {

@@ -2,13 +2,10 @@ package model
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"bbnode/engine/ops/internal/setting"
 	"bbnode/engine/ops/model/internal/optim"
 	"bbnode/engine/role"
-	"bbnode/ir/suggest"
 )
 
 // The schedules.
@@ -58,19 +55,12 @@ func DefaultSettings() *Settings {
 	}
 }
 
-func oneOf(key, value string, among ...string) error {
-	if slices.Contains(among, value) {
-		return nil
-	}
-	return setting.Blame(key, "%q is not one of %s%s", value, strings.Join(among, ", "), suggest.Hint(value, among))
-}
-
 // check looks at the settings that do not depend on the network. Rounds is the program's, or 0.
 func (s *Settings) check(rounds int64) error {
-	if err := oneOf("optimizer", s.Optimizer, optim.SGD, optim.Adam, optim.AdamW); err != nil {
+	if err := setting.OneOf("optimizer", s.Optimizer, optim.SGD, optim.Adam, optim.AdamW); err != nil {
 		return err
 	}
-	if err := oneOf("schedule", s.Schedule, constantRate, stepRate, cosineRate); err != nil {
+	if err := setting.OneOf("schedule", s.Schedule, constantRate, stepRate, cosineRate); err != nil {
 		return err
 	}
 	const unbounded = math.MaxFloat32

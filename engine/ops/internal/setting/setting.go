@@ -5,8 +5,11 @@ package setting
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"bbnode/engine/role"
+	"bbnode/ir/suggest"
 )
 
 // Blame is an error in the setting with that key.
@@ -27,6 +30,14 @@ func Below(key string, value, limit float64) error {
 // Positive requires a finite value above 0.
 func Positive(key string, value float64) error {
 	return require(value > 0 && value <= math.MaxFloat64, key, value, "a number above 0")
+}
+
+// OneOf requires value to be among the choices.
+func OneOf(key, value string, choices ...string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return Blame(key, "%q is not one of %s%s", value, strings.Join(choices, ", "), suggest.Hint(value, choices))
 }
 
 func require(holds bool, key string, value any, want string) error {

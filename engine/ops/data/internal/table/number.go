@@ -14,9 +14,6 @@ import (
 // maxExact bounds the whole numbers that a float64 tells apart.
 const maxExact = 1 << 53
 
-// ones has a 1 in each byte of a word.
-const ones = 0x0101010101010101
-
 var truths = map[string]float64{"true": 1, "false": 0}
 
 // parsePlain reads a number as programs write it, and gives its decimal mark, or 0 if it has none.
@@ -72,6 +69,7 @@ func addDigits(number uint64, text []byte, i int) (uint64, int) {
 
 // addEights is addDigits for as long as there are eight digits more, which it takes at once.
 func addEights(number uint64, text []byte, i int) (uint64, int) {
+	const ones = 0x0101010101010101 // a 1 in each byte
 	for ; i+8 <= len(text); i += 8 {
 		v := binary.LittleEndian.Uint64(text[i:]) ^ '0'*ones
 		if (v|(v+6*ones))&(0xf0*ones) != 0 {
