@@ -55,7 +55,7 @@ func seedFiles(t testing.TB) (files [][]byte) {
 }
 
 // install takes a file as far as a daemon would before it starts, and is nil if the file is refused.
-func install(t *testing.T, file []byte) *toy.Job {
+func install(file []byte) *toy.Job {
 	program, err := ir.Decode(file, nil)
 	if err != nil {
 		return nil
@@ -77,7 +77,7 @@ func FuzzProgramFile(f *testing.F) {
 	for _, file := range seedFiles(f) {
 		f.Add(file)
 	}
-	f.Fuzz(func(t *testing.T, file []byte) { install(t, file) })
+	f.Fuzz(func(t *testing.T, file []byte) { install(file) })
 }
 
 func TestChangedBytesNeverPanic(t *testing.T) {
@@ -85,7 +85,7 @@ func TestChangedBytesNeverPanic(t *testing.T) {
 	r, whole, refused := rand.New(rand.NewPCG(1, 3)), seedFiles(t)[0], 0
 	for range tries {
 		file := slices.Clone(whole)
-		if file[r.IntN(len(file))] ^= 1 << r.IntN(8); install(t, file) == nil {
+		if file[r.IntN(len(file))] ^= 1 << r.IntN(8); install(file) == nil {
 			refused++
 		}
 	}
@@ -96,7 +96,7 @@ func TestChangedBytesNeverPanic(t *testing.T) {
 
 func TestSeedFilesAreAccepted(t *testing.T) {
 	for i, file := range seedFiles(t) {
-		if install(t, file) == nil {
+		if install(file) == nil {
 			t.Errorf("file %d is refused, so changes to it test little", i)
 		}
 	}
@@ -166,7 +166,7 @@ func FuzzMutatedProgram(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if job := install(t, file); job != nil && !hasEndlessLoop(program) {
+		if job := install(file); job != nil && !hasEndlessLoop(program) {
 			swarm := sim.New(job.Compiled, seed)
 			for _, p := range job.Partitions {
 				for _, name := range []string{"1", "2"} {

@@ -4,11 +4,14 @@ package faults
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -123,8 +126,8 @@ func flicker(t *testing.T, disk string) (stop func()) {
 			if err := syscall.Statfs(disk, &fs); err != nil {
 				t.Error(err)
 			}
-			// It is refused if the store has taken more meanwhile.
-			_ = syscall.Mount("", disk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", fs.Blocks-fs.Bfree))
+			// It is refused if the store has taken more meanwhile. 0 would lift the limit.
+			_ = syscall.Mount("", disk, "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", max(1, fs.Blocks-fs.Bfree)))
 			if err := syscall.Mount("", disk, "", syscall.MS_REMOUNT, "size=32m"); err != nil {
 				t.Error(err)
 			}
@@ -163,4 +166,65 @@ func TestADiskThatFillsDuringACommitGivesAnError(t *testing.T) {
 		stop()
 		check(t, s.Close())
 	}
+}
+
+// Here the disk also fills while Badger opens, closes and writes tables, and may kill the writer.
+func TestADiskThatFillsAtAnyMomentDestroysNothing(t *testing.T) {
+	const variable = "BBTEST_FLICKERING_DISK"
+	if disk := os.Getenv(variable); disk != "" {
+		countUp(disk)
+		return
+	}
+	disk, faults := smallDisk(t, filepath.Join(t.TempDir(), "disk")), 0
+	var reported uint64
+	for life := range count(20, 500) {
+		writer := exec.Command(os.Args[0], "-test.run", t.Name())
+		writer.Env = append(os.Environ(), variable+"="+disk)
+		stop := flicker(t, disk)
+		out, err := writer.Output()
+		stop()
+		if exit, died := errors.AsType[*exec.ExitError](err); died && bytes.Contains(exit.Stderr, []byte("SIGBUS")) {
+			faults++
+		} else if err != nil {
+			t.Fatalf("%v: %s", err, exit.Stderr)
+		}
+		for word := range strings.FieldsSeq(string(out)) {
+			n, _ := strconv.ParseUint(word, 10, 64)
+			reported = max(reported, n)
+		}
+
+		s, err := store.Open(disk)
+		check(t, err)
+		if saved := counter(s); saved < reported {
+			t.Fatalf("life %d: %d was reported as written, but %d is there", life, reported, saved)
+		}
+		check(t, s.Close())
+	}
+	if t.Logf("%d records were written, and %d writers died", reported, faults); reported == 0 {
+		t.Fail()
+	}
+}
+
+// countUp writes a counter, in records that fill a log every few dozen, and prints each that is safe.
+func countUp(disk string) {
+	for range 100 {
+		if s, err := store.Open(disk); err == nil {
+			for range 1000 {
+				next := counter(s) + 1
+				if s.Put(map[store.Record][]byte{store.Peers: binary.BigEndian.AppendUint64(make([]byte, 32<<10), next)}) == nil {
+					fmt.Println(next)
+				}
+			}
+			_ = s.Close() // the disk may be full
+			return
+		}
+	}
+}
+
+func counter(s *store.Store) uint64 {
+	record, _ := s.Get(store.Peers)
+	if len(record) < 8 {
+		return 0
+	}
+	return binary.BigEndian.Uint64(record[len(record)-8:])
 }
