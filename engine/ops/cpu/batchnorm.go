@@ -70,7 +70,7 @@ func (op *batchNorm) forward(c *eval.Call) error {
 		copy(b.Mean, running[0])
 		copy(b.Variance, running[1])
 	}
-	b.Forward(c.Threads, allocFloats(c, 0, x.Shape()...), floatsOf(x), floatsOf(residual), op.relu)
+	b.Forward(c.Threads, floatsOf(c.Overwrite(0, 0)), floatsOf(x), floatsOf(residual), op.relu)
 
 	gains := [2]float32{1 - op.momentum, 1 - op.momentum}
 	if count := float32(b.Batch * b.Size); op.training && op.unbiased && count > 1 {

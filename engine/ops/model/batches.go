@@ -57,7 +57,7 @@ func (p *Predictor) PredictAll(ctx context.Context, examples Examples, take func
 // rowsAtOnce is a batch size at which each activation stays in a core's cache, unless reading the
 // weights for so few rows would cost more than that saves.
 func (b *batched) rowsAtOnce() int {
-	const cached, wholeVectors = 384 << 10, 16
+	const cached, wholeVectors = 192 << 10, 16
 	weights := 0
 	for _, init := range b.graph.Initializers {
 		weights += len(init.Tensor.Bytes())

@@ -49,7 +49,8 @@ func (b *BatchNorm) statistics(x []float32, c int) (mean, variance, factor float
 	return mean, variance, float32(1 / math.Sqrt(float64(variance+b.Epsilon)))
 }
 
-// Forward sets y to the normalized x, plus the residual unless that is nil, through a ReLU if asked.
+// Forward sets y, which may be x, to the normalized x, plus the residual unless that is nil, through
+// a ReLU if asked.
 func (b BatchNorm) Forward(threads int, y, x, residual []float32, relu bool) {
 	if len(y) == 0 {
 		return

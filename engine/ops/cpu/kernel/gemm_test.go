@@ -73,7 +73,7 @@ func TestGemmMatchesItsDefinition(t *testing.T) {
 
 func TestDenseLayerMatchesItsDefinition(t *testing.T) {
 	onEachSet(t, func(t *testing.T, r random) {
-		for _, size := range [][3]int{{32, 200, 70}, {31, 49, 130}, {64, 700, 90}, {95, 130, 100}} {
+		for _, size := range [][3]int{{32, 200, 70}, {31, 49, 130}, {64, 700, 90}, {95, 130, 100}, {64, 50, 2100}} {
 			m, n, k := size[0], size[1], size[2]
 			p := Product{M: m, N: n, K: k, A: RowMajor(r.floats(m*k), k), B: RowMajor(r.floats(n*k), k).T(), Bias: r.floats(n), Relu: r.flip()}
 			if !p.suitsTurning() {
@@ -84,7 +84,7 @@ func TestDenseLayerMatchesItsDefinition(t *testing.T) {
 				Gemm(threads, p)
 				return [][]float32{p.C.Data}
 			})
-			near(t, size, got[0], naiveProduct(p), 1e-5, 10)
+			near(t, size, got[0], naiveProduct(p), 1e-5, 40)
 		}
 	})
 }

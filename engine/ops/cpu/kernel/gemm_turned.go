@@ -7,7 +7,7 @@ func (p *Product) suitsTurning() bool {
 	padded := roundUp(p.M, active.lanes)
 	return p.A.ColStride == 1 && p.B.RowStride == 1 && p.B.ColStride != 1 && !p.Accumulate &&
 		padded >= 2*active.lanes && padded-p.M <= p.M/emptyLanesIn &&
-		p.K <= residentSize/padded && p.M/(1+p.K/p.N) < p.N
+		padded <= residentSize/depthBlock && float64(p.M)*float64(p.K+p.N) < 2*float64(p.K)*float64(p.N)
 }
 
 // turned reads B once and where it lies, a few columns at a time.
@@ -28,17 +28,25 @@ func (p turnedJob) run(lo, hi int) {
 	w := newWorkspace()
 	defer w.release()
 	stride := roundUp(p.M, active.lanes)
-	t := tiling{n: p.M, b: p.turnedA, rows: w.evenly(p.K, stride), c: RowMajor(w.floats(thinRows*stride), stride), relu: p.Relu}
-	if p.B.ColStride == p.K {
+	// All of A is best met at once. Where it does not fit in the cache, more columns share each part.
+	depth, width := evenBlock(p.K, residentSize/stride), thinRows
+	if depth < p.K {
+		width = operandBlock / stride
+	} else if p.B.ColStride == p.K {
 		later := p.B.Data[lo*p.K : hi*p.K]
 		w.ahead.expect(later[min(len(active.tiles)*p.K, len(later)):], nil, float32(len(later))*float32(p.M))
 	}
+	t := tiling{n: p.M, c: RowMajor(w.floats(width*stride), stride)}
 	for j := lo; j < hi; j += t.m {
-		t.m, t.a = min(thinRows, hi-j), p.B.at(0, j).T()
-		if p.Bias != nil {
+		if t.m, t.seed = min(width, hi-j), (Matrix{}); p.Bias != nil {
 			t.seed = Matrix{p.Bias[j:], 1, 0}
 		}
-		w.multiply(&t)
+		for k := 0; k < p.K; k += depth {
+			t.a, t.b, t.rows = p.B.at(k, j).T(), p.turnedA[k*stride:], w.evenly(min(depth, p.K-k), stride)
+			t.relu = p.Relu && k+depth >= p.K
+			w.multiply(&t)
+			t.seed = t.c
+		}
 		Copy(p.C.at(0, j), t.c.T(), p.M, t.m)
 	}
 }
