@@ -67,6 +67,6 @@ func TestRelease(t *testing.T) {
 		runShell(t, h.Dir, `root=$(mktemp -d -p /var/tmp) && trap 'rm -rf "$root"' EXIT && chmod 755 "$root"
 			debootstrap --variant=minbase --include=iproute2,sudo,systemd "$(. /etc/os-release; echo "$VERSION_CODENAME")" "$root"
 			install -m 644 ./* "$root/srv" && cp -r "$DIST" "$root/srv"
-			unshare --mount --net --pid --uts --fork --root="$root" --wd=/srv --mount-proc bash service.sh`, "DIST="+dist)
+			unshare --mount --net --pid --fork --root="$root" --wd=/srv --mount-proc bash service.sh`, "DIST="+dist)
 	})
 }

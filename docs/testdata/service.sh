@@ -4,7 +4,7 @@
 set -euxo pipefail
 [[ $$ == 1 ]] # never on a real system
 ip link set lo up
-hostname localhost
+echo "127.0.0.1 $HOSTNAME" >>/etc/hosts
 
 cat >/usr/local/bin/systemctl <<'END'
 #!/bin/bash -e
@@ -18,7 +18,7 @@ bbnode status --wait done --timeout 2m
 END
 cat >/usr/local/bin/edit-config <<'END'
 #!/bin/sh
-printf 'job = "/srv/solo.toml"\ndata = "/srv/digits-train.csv"\n' >>"$2"
+printf 'job = "/srv/solo.toml"\ndata = "/srv/digits-train.csv"\n' >>"$1"
 END
 chmod +x /usr/local/bin/*
 
