@@ -3,8 +3,10 @@ package main
 // negligible must equal the constant of that name in package kernel.
 const negligible = 1e-30
 
-func (f *function) flush(x vec) vec {
-	return f.op(f.ifLess, f.abs(x), f.number(negligible), f.number(0), x)
+// flusher loads its constants once, before a loop.
+func (f *function) flusher() func(x vec) vec {
+	magnitude, least, zero := f.bits(signBit-1), f.number(negligible), f.number(0)
+	return func(x vec) vec { return f.op(f.ifLess, f.op(f.and, x, magnitude), least, zero, x) }
 }
 
 func optimizers(u *unit) {
@@ -19,13 +21,16 @@ func optimizers(u *unit) {
 	u.kernel("momentum", "(dst, w, g, v []float32, gradientStep, velocityStep, momentum, decay float32)", func(f *function) {
 		dst, w, g, v := f.base("dst"), f.base("w"), f.base("g"), f.base("v")
 		gradientStep, velocityStep := f.scalar("gradientStep"), f.scalar("velocityStep")
-		momentum, decay := f.scalar("momentum"), f.scalar("decay")
+		momentum, decay, flush := f.scalar("momentum"), f.scalar("decay"), f.flusher()
 		f.extentOf(f.length("dst")).sweep(func(c cursor) {
-			weight := c.load(w)
-			gradient := f.mulAdd(weight, decay, c.load(g))
-			velocity := f.flush(f.mulAdd(c.load(v), momentum, gradient))
+			weight, gradient := c.load(w), c.load(g)
+			f.emit(f.addProduct, gradient, weight, decay)
+			f.emit(f.addProduct, weight, gradient, gradientStep)
+			f.emit(f.addProduct, gradient, c.load(v), momentum)
+			velocity := flush(gradient)
+			f.emit(f.addProduct, weight, velocity, velocityStep)
 			c.store(v, velocity)
-			c.store(dst, f.op(f.add, weight, f.mulAdd(velocity, velocityStep, f.op(f.mul, gradient, gradientStep))))
+			c.store(dst, weight)
 		})
 	})
 	u.kernel("adam", "(dst, w, g, m, v []float32, step, keep, decay, gain1, gain2, correction, epsilon float32)", func(f *function) {
@@ -35,7 +40,7 @@ func optimizers(u *unit) {
 		f.extentOf(f.length("dst")).sweep(func(c cursor) {
 			follow := func(average reg, x, gain vec) vec {
 				old := c.load(average)
-				next := f.flush(f.mulAdd(f.op(f.sub, x, old), gain, old))
+				next := f.flusher()(f.mulAdd(f.op(f.sub, x, old), gain, old))
 				c.store(average, next)
 				return next
 			}
