@@ -92,7 +92,7 @@ func (g *graph) find(ctx context.Context, t *table, queries []point, results []n
 			scanner{}.find(ctx, t, queries[q:q+1], results[q:q+1], 1)
 			return
 		}
-		for _, h := range found {
+		for _, h := range slices.Backward(found) { // the nearer ones first, roughly
 			if h.distance <= results[q].reach() {
 				results[q].offer(hit{h.distance, t.id(int(h.id))})
 			}

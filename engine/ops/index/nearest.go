@@ -16,6 +16,21 @@ func (h hit) beyond(other hit) bool {
 	return h.distance > other.distance || h.distance == other.distance && h.id > other.id
 }
 
+// passes is beyond as 1 or 0, for where either is as likely: only a tie makes it branch.
+func (h hit) passes(other hit) int {
+	if h.distance == other.distance {
+		return oneIf(h.id > other.id)
+	}
+	return oneIf(h.distance > other.distance)
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
 // heap has its farthest hit first. It is written out because container/heap allocates for each hit.
 type heap []hit
 
@@ -39,8 +54,8 @@ func (h *heap) pop() hit {
 func (h heap) replaceFirst(x hit) {
 	i := 0
 	for child := 1; child < len(h); child = 2*i + 1 {
-		if child+1 < len(h) && h[child+1].beyond(h[child]) {
-			child++
+		if child+1 < len(h) {
+			child += h[child+1].passes(h[child])
 		}
 		if !h[child].beyond(x) {
 			break
