@@ -24,31 +24,6 @@ const (
 	EventStore = "store" // a checkpoint could not be written or read
 )
 
-// beacon wakes all who wait on it.
-type beacon struct {
-	mu     sync.Mutex
-	raised chan struct{}
-}
-
-// next is closed by the next raise. Take it before looking at what may change.
-func (b *beacon) next() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.raised == nil {
-		b.raised = make(chan struct{})
-	}
-	return b.raised
-}
-
-func (b *beacon) raise() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.raised != nil {
-		close(b.raised)
-		b.raised = nil
-	}
-}
-
 // journal has the recent events. Adding one never waits for a reader: one that falls behind by
 // more than maxEvents finds a gap in their numbers.
 type journal struct {

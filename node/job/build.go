@@ -12,11 +12,17 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"bbnode/compiler"
+	"bbnode/engine/ops/aggregate"
+	"bbnode/engine/ops/codec"
+	"bbnode/engine/ops/data"
+	"bbnode/engine/ops/index"
+	"bbnode/engine/ops/model"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/catalog"
 	"bbnode/ir/programs"
 	"bbnode/node/internal/tomlfile"
+	"bbnode/peerselect"
 )
 
 // builder makes a job of a document. It goes on after a fault for as long as later messages
@@ -30,7 +36,8 @@ type builder struct {
 }
 
 func (b *builder) build() (*Job, error) {
-	registry := Registry(b.options.Components...)
+	registry := role.Registry(slices.Concat(model.Components(), data.Components(), aggregate.Components(),
+		codec.Components(), index.Components(), peerselect.Components(), b.options.Components))
 	if err := registry.Check(); err != nil {
 		return nil, err
 	}

@@ -17,15 +17,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bbnode/engine/ops/aggregate"
-	"bbnode/engine/ops/codec"
-	"bbnode/engine/ops/data"
-	"bbnode/engine/ops/index"
-	"bbnode/engine/ops/model"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/node/internal/userfile"
-	"bbnode/peerselect"
 )
 
 // Job is a checked and compiled job. It is immutable.
@@ -70,12 +64,6 @@ type Options struct {
 	// DumpAfter names a compiler pass, after which the program is written to Dump.
 	DumpAfter string
 	Dump      io.Writer
-}
-
-// Registry is the stock components, followed by extra.
-func Registry(extra ...role.Component) role.Registry {
-	return slices.Concat(model.Components(), data.Components(), aggregate.Components(),
-		codec.Components(), index.Components(), peerselect.Components(), extra)
 }
 
 // Load reads the job file at a path, and the files that it names.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"bbnode/configs"
+	"bbnode/engine/ops/aggregate"
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/programs"
@@ -145,7 +146,7 @@ type readerSettings struct {
 // reader is an aggregator that reads a file beside the one that it is given, as a network with
 // external weights does.
 func reader(read *string) Options {
-	stock, _ := Registry().Find(ir.RoleAggregator, "")
+	stock, _ := role.Registry(aggregate.Components()).Find(ir.RoleAggregator, "")
 	return Options{Components: []role.Component{{
 		Role: ir.RoleAggregator, Name: "reader", Settings: func() any { return new(readerSettings) },
 		Describe: func(b role.Binding) (*role.Spec, error) {
