@@ -113,6 +113,7 @@ func TestBrowserDrawsEachStockProgram(t *testing.T) {
 		data := slices.DeleteFunc(slices.Clone(node.program.Edges), func(e ir.Edge) bool { return !e.Data })
 		b.until(`all(".lane").length === %d && all(".step").length > 0`, len(node.program.Partitions))
 		b.until(`all(".arrow span[title]").length === %d && all(".arrow span.data").length === %d`, len(node.program.Edges), len(data))
+		b.until(`all(".sideways").every((box) => box.scrollWidth <= box.clientWidth)`)
 		b.photograph(name)
 	}
 	b.shows("#program", "On the input remove")

@@ -31,6 +31,7 @@ export function showMembers({ status, peers, program }, before) {
     unlisted > 0 && html("tr", {}, html("td", { colspan: 8, class: "muted" }, `${whole(unlisted)} more; \`bbnode peers\` lists all`)));
   fill(byId("links"), ...drawExchanges([self, ...listed], before.peers, indexOf));
   fill(byId("classes"),
-    [...Map.groupBy([self, ...peers], (peer) => peer.class)].map(([name, all]) => key(colorOf(name), name, html("b", {}, whole(all.length)))),
-    html("span", { class: "muted" }, "of this node: colored is busy, dashed relayed"));
+    [...Map.groupBy([self, ...peers], (peer) => peer.class)].sort(([a], [b]) => indexOf(a) - indexOf(b))
+      .map(([name, all]) => key(colorOf(name), name, html("b", {}, whole(all.length)))),
+    html("span", { class: "muted" }, "own lines: colored if busy, dashed if relayed"));
 }

@@ -39,7 +39,7 @@ function work(step) {
 function payload({ name, type, data }) {
   const output = name.split(" (")[0].split(".")[1] ?? "";
   const decoded = type.replace(/^codec\.\w+<(.*)>$/, "$1");
-  const shown = type.includes("params") ? "parameters" : type === "trigger" ? "signal" : `${words(output)} ${cut(decoded, 30)}`;
+  const shown = type.includes("params") ? "parameters" : type === "trigger" ? "signal" : output === type ? type : `${words(output)} ${cut(decoded, 30)}`;
   return html("span", { class: data ? "data" : "", title: `${name}\n${type}` }, data && html("b", {}, "DATA "), shown);
 }
 
@@ -74,9 +74,9 @@ export function showProgram({ program: { classes, steps }, status }) {
         sends_data ? html("span", { class: "data" }, "sends data") : "sends no data")),
   ]);
   const talksToItself = (name) => steps.some((step) => step.class === name && step.arrivals.some(({ from }) => from === name));
-  const gap = (name, lane) => (lane < classes.length - 1 ? "minmax(48px, 0.6fr)" : "0");
+  const gap = (name, lane) => (lane < classes.length - 1 ? "minmax(40px, 0.6fr)" : "0");
   byId("program").style.gridTemplateColumns = classes
-    .map(({ name }, lane) => `repeat(2, minmax(100px, 1fr)) ${talksToItself(name) ? "minmax(150px, 1.2fr)" : gap(name, lane)}`).join(" ");
+    .map(({ name }, lane) => `repeat(2, minmax(80px, 1fr)) ${talksToItself(name) ? "minmax(110px, 1fr)" : gap(name, lane)}`).join(" ");
   fill(byId("program"), lanes, cells,
     main.length > maxSteps && html("p", { class: "muted rest" }, `${main.length - maxSteps} more handlers; \`bbnode compile --dot\` draws all`),
     !classes.length && html("p", { class: "muted" }, "The node has no job yet."));
