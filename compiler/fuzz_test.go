@@ -77,7 +77,7 @@ func FuzzProgramFile(f *testing.F) {
 	for _, file := range seedFiles(f) {
 		f.Add(file)
 	}
-	f.Fuzz(func(t *testing.T, file []byte) { install(file) })
+	f.Fuzz(func(_ *testing.T, file []byte) { install(file) })
 }
 
 func TestChangedBytesNeverPanic(t *testing.T) {
@@ -156,7 +156,7 @@ func FuzzMutatedProgram(f *testing.F) {
 	for seed := range uint64(300) {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, seed uint64) {
+	f.Fuzz(func(_ *testing.T, seed uint64) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		program := must(ir.Decode(files[r.IntN(2)*r.IntN(len(files))], nil))
 		for range 1 + r.IntN(2) {
