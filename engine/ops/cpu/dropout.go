@@ -28,9 +28,9 @@ func bindDropout(n *ir.Node) (eval.Kernel, error) {
 	}, nil
 }
 
-// Randomness is the method by which an [eval.Options.Env] gives Dropout its random numbers. Without
+// randomness is the method by which an [eval.Options.Env] gives Dropout its random numbers. Without
 // it, a node draws the same mask on every run, from its attribute seed.
-type Randomness interface {
+type randomness interface {
 	Random() *rand.Rand
 }
 
@@ -60,7 +60,7 @@ func dropout[T float32 | float64](n *ir.Node) eval.Kernel {
 		}
 		var source rand.PCG
 		source.Seed(seed, 0)
-		if env, ok := c.Env.(Randomness); ok && env.Random() != nil {
+		if env, ok := c.Env.(randomness); ok && env.Random() != nil {
 			source.Seed(env.Random().Uint64(), env.Random().Uint64())
 		}
 		drawMask(mask, &source, ratio)

@@ -68,6 +68,24 @@ func TestThreadsDoNotChangeTheResult(t *testing.T) {
 	}
 }
 
+// A dense layer's gradient over few rows is kept as two factors, unless clipping needs it whole.
+func TestFactoredGradientsActLikeWholeOnes(t *testing.T) {
+	x, y := caseData()
+	x, y = rows(x, 8), rows(y, 8)
+	for _, optimizer := range []option{withMomentum, func(s *model.Settings) { s.Optimizer = "adamw" }} {
+		factored, whole := open(caseFile("mlp"), optimizer), open(caseFile("mlp"), optimizer, func(s *model.Settings) { s.ClipNorm = 1e30 })
+		for range 2 {
+			whole.step(x, y)
+			factored.backward(x, y)
+			before := must(factored.Gradients(factored.call))
+			succeed(factored.Step(factored.call, nil))
+			must(factored.Forward(factored.call, x, true))
+			nearParams(t, must(factored.Gradients(factored.call)), before, 0)
+		}
+		nearParams(t, factored.params(), whole.params(), 0)
+	}
+}
+
 func withMomentum(s *model.Settings) { s.LearningRate, s.Momentum = 0.01, 0.9 }
 
 func BenchmarkStep(b *testing.B) {

@@ -19,8 +19,9 @@ type depthwise struct {
 }
 
 // newDepthwise gives nil where the channels would leave most lanes empty, or the padded input is
-// too large for the tables.
+// too large for the tables or nearly all padding.
 func newDepthwise(axes []shape.WindowAxis, channels int) *depthwise {
+	const mostPadding = 16
 	last := len(axes) - 1
 	d := &depthwise{channels: channels, inSize: 1, paddedSize: 1, width: axes[last].In}
 	d.lines, d.outputs, d.taps = []int32{0}, []int32{0}, []int32{0}
@@ -37,7 +38,9 @@ func newDepthwise(axes []shape.WindowAxis, channels int) *depthwise {
 		d.outputs = spread(d.outputs, size, 0, a.Out, a.Stride)
 		d.taps = spread(d.taps, size, 0, a.Kernel, a.Dilation)
 	}
-	d.outSize = len(d.outputs)
+	if d.outSize = len(d.outputs); d.paddedSize/mostPadding > d.inSize+d.outSize {
+		return nil
+	}
 	return d
 }
 

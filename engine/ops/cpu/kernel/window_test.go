@@ -184,19 +184,20 @@ func TestHugeWindowsAreRefused(t *testing.T) {
 }
 
 func BenchmarkConv(b *testing.B) {
-	// Each is channels in and out, and the side of the image and window, the stride and the padding.
-	for _, k := range [][6]int{
-		{1, 6, 28, 5, 1, 0}, {6, 16, 12, 5, 1, 0}, {1, 32, 28, 5, 1, 2}, {32, 64, 14, 5, 1, 2},
-		{16, 16, 28, 3, 1, 1}, {16, 32, 28, 3, 2, 1}, {32, 32, 14, 3, 1, 1}, {64, 64, 56, 3, 1, 1},
+	// Each is the groups, their channels in and out, the side of the image and window, the stride and the padding.
+	for _, k := range [][7]int{
+		{1, 1, 6, 28, 5, 1, 0}, {1, 6, 16, 12, 5, 1, 0}, {1, 1, 32, 28, 5, 1, 2}, {1, 32, 64, 14, 5, 1, 2},
+		{1, 16, 16, 28, 3, 1, 1}, {1, 16, 32, 28, 3, 2, 1}, {1, 32, 32, 14, 3, 1, 1}, {1, 64, 64, 56, 3, 1, 1},
+		{32, 1, 1, 112, 3, 1, 1}, {144, 1, 1, 56, 3, 2, 1}, {576, 1, 1, 7, 5, 1, 2}, {8, 1, 1, 256, 3, 1, 1}, {32, 4, 4, 28, 3, 1, 1},
 	} {
 		const batch = 10
-		a := windowAxis(k[2], k[3], k[4], 1, k[5], k[5])
-		c, err := NewConv([]shape.WindowAxis{a, a}, 1, k[0], k[1])
+		a := windowAxis(k[3], k[4], k[5], 1, k[6], k[6])
+		c, err := NewConv([]shape.WindowAxis{a, a}, k[0], k[1], k[2])
 		if err != nil {
 			b.Fatal(err)
 		}
 		r := newRandom(b)
-		x, w, y := r.floats(batch*c.in*c.inSize), r.floats(c.out*c.filterSize()), r.floats(batch*c.out*c.outSize)
+		x, w, y := r.floats(batch*c.groups*c.in*c.inSize), r.floats(c.groups*c.out*c.filterSize()), r.floats(batch*c.groups*c.out*c.outSize)
 		dx, dw := r.floats(len(x)), r.floats(len(w))
 		for i, pass := range []func(){
 			func() { c.Forward(1, batch, y, x, w, nil, false) },
