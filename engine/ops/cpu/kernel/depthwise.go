@@ -6,7 +6,7 @@ import "bbnode/ir/shape"
 const gatherWays = 5
 
 // depthwise is the plan of a convolution in which each channel has a filter to itself. As a product
-// that would have a single row. So a bundle of channels is transposed to have one in each lane, and
+// that would have one short row. So a bundle of channels is transposed to have one in each lane, and
 // a tap is then one multiplication of vectors, whatever the window's shape.
 type depthwise struct {
 	channels, inSize, outSize int
@@ -18,16 +18,15 @@ type depthwise struct {
 	outputs, taps []int32
 }
 
-// newDepthwise gives nil where the channels would leave most lanes empty, or the padded input is
-// too large for the tables or nearly all padding.
+// newDepthwise gives nil where the channels would leave most lanes empty, or the planes are
+// large: a bundle would then leave the cache, and products of one long row are faster.
 func newDepthwise(axes []shape.WindowAxis, channels int) *depthwise {
-	const mostPadding = 16
 	last := len(axes) - 1
 	d := &depthwise{channels: channels, inSize: 1, paddedSize: 1, width: axes[last].In}
 	d.lines, d.outputs, d.taps = []int32{0}, []int32{0}, []int32{0}
 	for i, a := range axes {
 		size := max(a.PadBefore+a.In, (a.Out-1)*a.Stride+(a.Kernel-1)*a.Dilation+1)
-		if 2*channels < active.lanes || min(a.In, a.Out) < 1 || size > maxUnfolded/active.lanes/d.paddedSize {
+		if 2*channels <= active.lanes || min(a.In, a.Out) < 1 || size > depthwiseSize/active.lanes/d.paddedSize {
 			return nil
 		}
 		d.inSize, d.paddedSize = d.inSize*a.In, d.paddedSize*size
@@ -38,7 +37,7 @@ func newDepthwise(axes []shape.WindowAxis, channels int) *depthwise {
 		d.outputs = spread(d.outputs, size, 0, a.Out, a.Stride)
 		d.taps = spread(d.taps, size, 0, a.Kernel, a.Dilation)
 	}
-	if d.outSize = len(d.outputs); d.paddedSize/mostPadding > d.inSize+d.outSize {
+	if d.outSize = len(d.outputs); d.outSize > depthwiseOutputs {
 		return nil
 	}
 	return d

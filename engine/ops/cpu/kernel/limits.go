@@ -20,6 +20,9 @@ const (
 	residentSize = 128 << 10
 	// streamedRun is the least that a [Sink] is given at a time.
 	streamedRun = 2048
+	// A depthwise convolution bundles its channels if a bundle's padded input is at most
+	// depthwiseSize, and a channel has at most depthwiseOutputs.
+	depthwiseSize, depthwiseOutputs = 64 << 10, 1024
 	// depthwiseBlock is how many outputs of a depthwise convolution are transposed at a time.
 	depthwiseBlock = gatherWays * 32
 	// lineFloats is the size of a cache line.

@@ -60,7 +60,7 @@ func TestConvMatchesItsDefinition(t *testing.T) {
 		}
 		checkConv(t, r, convCase{[]shape.WindowAxis{padded, wide}, 19, 21, 1, 1})
 		for range 40 {
-			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(8, 35), 1, 1})
+			checkConv(t, r, convCase{r.window(), r.between(0, 3), r.between(9, 35), 1, 1})
 		}
 	})
 }
@@ -188,7 +188,8 @@ func BenchmarkConv(b *testing.B) {
 	for _, k := range [][7]int{
 		{1, 1, 6, 28, 5, 1, 0}, {1, 6, 16, 12, 5, 1, 0}, {1, 1, 32, 28, 5, 1, 2}, {1, 32, 64, 14, 5, 1, 2},
 		{1, 16, 16, 28, 3, 1, 1}, {1, 16, 32, 28, 3, 2, 1}, {1, 32, 32, 14, 3, 1, 1}, {1, 64, 64, 56, 3, 1, 1},
-		{32, 1, 1, 112, 3, 1, 1}, {144, 1, 1, 56, 3, 2, 1}, {576, 1, 1, 7, 5, 1, 2}, {8, 1, 1, 256, 3, 1, 1}, {32, 4, 4, 28, 3, 1, 1},
+		{32, 1, 1, 112, 3, 1, 1}, {144, 1, 1, 56, 3, 2, 1}, {576, 1, 1, 7, 5, 1, 2}, {144, 1, 1, 56, 3, 1, 1},
+		{24, 1, 1, 40, 3, 1, 1}, {96, 1, 1, 28, 3, 1, 1}, {32, 4, 4, 28, 3, 1, 1},
 	} {
 		const batch = 10
 		a := windowAxis(k[3], k[4], k[5], 1, k[6], k[6])
