@@ -236,7 +236,7 @@ func BenchmarkLoadCSV(b *testing.B) {
 }
 
 func BenchmarkNextBatch(b *testing.B) {
-	flags := role.DataFlags{Data: write(b, array(b, tensor.New(tensor.U8, 16000, 28, 28))), Labels: write(b, array(b, tensor.New(tensor.U8, 16000)))}
+	flags := role.DataFlags{Data: write(b, array(b, tensor.New(tensor.U8, 60000, 28, 28))), Labels: write(b, array(b, tensor.New(tensor.U8, 60000)))}
 	source := open(b, network(tensor.F32, 10, 1, 28, 28), func(s *data.Settings) { s.DivideBy = 255 }, flags)
 	for b.Loop() {
 		if _, _, err := source.NextBatch(nil, role.Train); err != nil {
