@@ -30,8 +30,7 @@ func share(threads, n, grain int, body func(lo, hi int)) {
 		}
 	}
 	s.work(0)
-	for i := 0; i < patience && s.left.Load() > 0; i++ {
-	}
+	spin(func() bool { return s.left.Load() == 0 })
 	s.done.Lock()
 	if cause := s.panicked.Load(); cause != nil {
 		panic(*cause)
@@ -84,10 +83,19 @@ func help(seat int) {
 	mail := &helpers[seat]
 	for {
 		mail.Swap(noWork).work(seat)
-		for i := 0; i < patience && mail.Load() == noWork; i++ {
-		}
+		spin(func() bool { return mail.Load() != noWork })
 		if mail.CompareAndSwap(noWork, nil) {
 			return
+		}
+	}
+}
+
+// spin waits a moment for something to happen. It does not sleep, but lets others have the core.
+func spin(happened func() bool) {
+	const looksPerYield = 1 << 13
+	for look := 1; look <= patience && !happened(); look++ {
+		if look%looksPerYield == 0 {
+			yield()
 		}
 	}
 }

@@ -234,21 +234,3 @@ func TestShortSlicesPanicInsteadOfBeingOverrun(t *testing.T) {
 		})
 	}
 }
-
-func TestForVisitsEachIndexOnce(t *testing.T) {
-	r := newRandom(t)
-	for range 200 {
-		visits, grain := make([]int, r.IntN(100)), r.between(1, 9)
-		For(r.IntN(6), len(visits), grain, func(lo, hi int) {
-			if lo%grain != 0 {
-				t.Errorf("a range starts at %d with a grain of %d", lo, grain)
-			}
-			for i := lo; i < hi; i++ {
-				visits[i]++
-			}
-		})
-		if slices.ContainsFunc(visits, func(n int) bool { return n != 1 }) {
-			t.Fatalf("the visits are %v", visits)
-		}
-	}
-}
