@@ -51,7 +51,7 @@ func TestCheckpointEveryPutsSavingOffUntilAStop(t *testing.T) {
 	n := h.Node("a", "--job", variant(h, "job.toml", "solo.toml", "rounds", "1000000"), "--data", train, "--threads", "1", "--checkpoint-every", "1h")
 	first := n.Until("the first save", func(s admin.Status) bool { return s.SavedRound > 0 })
 	// Enough rounds that, without the flag, a later one would have been saved.
-	status := n.Until("rounds", func(s admin.Status) bool { return float64(s.Round-first.Round)*s.RoundSeconds > 0.5 })
+	status := n.Until("rounds", func(s admin.Status) bool { return float64(s.Round-first.Round)*s.RoundSeconds > 1.5 })
 	if status.SavedRound != first.SavedRound {
 		t.Errorf("the rounds %d and %d were saved within an hour", first.SavedRound, status.SavedRound)
 	}
