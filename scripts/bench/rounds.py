@@ -84,7 +84,8 @@ def transfer(bbnode: Bbnode) -> None:
             versus("its peak memory, server", theirs.server_peak_mb, ours.server_peak_mb, "MiB", 5)
             for more in (2 * clients, 4 * clients):
                 peak = pass_on(bbnode, megabytes, more, count).server_peak_mb
-                row(f"the same with {more} clients", "", amount(peak, "MiB"), "", verdict("within 10%", peak <= 1.1 * ours.server_peak_mb))
+                flat = verdict("within 10%", peak <= 1.1 * ours.server_peak_mb)
+                row(f"the same with {more} clients", "", amount(peak, "MiB"), "", flat)
 
 
 def superlink(bbnode: Bbnode) -> None:

@@ -19,14 +19,15 @@ import (
 // warmUp is the rounds after which the journal and the other lists of recent rounds are full.
 const warmUp = 1100
 
-// gauges are what must stay flat, each with the growth that is let pass. The folder has the
-// history, which is meant to grow, and which reaches its tables in steps.
+// gauges are what must stay flat, each with the growth that is let pass. The heap swings by
+// about 1 MiB either way. The folder has the history, which is meant to grow, and which reaches its
+// tables in steps.
 var gauges = []struct {
 	name  string
 	slack int64
 	read  func(testing.TB, *nodetest.Node) int64
 }{
-	{"heap", 1 << 20, func(t testing.TB, n *nodetest.Node) int64 { return resources(t, n).HeapBytes }},
+	{"heap", 2 << 20, func(t testing.TB, n *nodetest.Node) int64 { return resources(t, n).HeapBytes }},
 	{"goroutines", 10, func(t testing.TB, n *nodetest.Node) int64 { return int64(resources(t, n).Goroutines) }},
 	{"descriptors", 5, func(t testing.TB, n *nodetest.Node) int64 {
 		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", n.PID()))
