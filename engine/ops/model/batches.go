@@ -62,7 +62,7 @@ func (b *batched) rowsAtOnce() int {
 	for _, init := range b.graph.Initializers {
 		weights += len(init.Tensor.Bytes())
 	}
-	rows := max(max(cached, weights)/max(b.widest, 1), 1)
+	rows := max(max(cached, weights/2)/max(b.widest, 1), 1)
 	if rows > wholeVectors {
 		rows -= rows % wholeVectors
 	}
