@@ -61,7 +61,11 @@ func (c *bulkConn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// A connection has these only while it is busy, so an idle one costs no more memory than before.
+// Close leaves out TLS's last word, which would wait five seconds for a peer that has stopped
+// reading. The multiplexer has said its own.
+func (c *bulkConn) Close() error { return c.below.Close() }
+
+// A connection has these only while it is busy, so an idle one costs no memory for them.
 var (
 	socketReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, socketBuffer) }}
 	socketWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, socketBuffer) }}
@@ -72,7 +76,7 @@ type socket struct {
 	net.Conn
 	// in is set while the socket seems to have more than TLS asks for.
 	in *bufio.Reader
-	// mu guards out, since TLS also writes when it reads or closes.
+	// mu guards out, since TLS also writes when it reads.
 	mu  sync.Mutex
 	out *bufio.Writer
 }

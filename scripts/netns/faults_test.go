@@ -75,6 +75,22 @@ func contributesSoon(t *testing.T, server, client daemon) {
 	}
 }
 
+func TestTerminatedNodeDoesNotWaitForAPeerThatIsCutOff(t *testing.T) {
+	internet, h := newWorld(t)
+	m := internet.machine()
+	execute(t, "", m.inside("sh", "-c", "echo 4096 16384 16384 > /proc/sys/net/ipv4/tcp_wmem")...) // so that writes block
+	server := m.run("server", "--job", writeJob(h, "fedavg", writeNetwork(h, 20*megabyte), endless, "min_peers = 1"))
+	client := internet.joiners(1, 100, server.Invite())[0]
+	server.reaches(1)
+	client.throttle(megabit)
+	server.Until("a model on its way", func(s admin.Status) bool { return len(s.Tasks) > 0 && strings.HasPrefix(s.Tasks[0].Name, "sending") })
+	client.shun(server.machine)
+	signalled := time.Now()
+	server.Signal(syscall.SIGTERM)
+	server.Wait().Want(0)
+	within(t, "exited", signalled, 5*time.Second)
+}
+
 func TestBusyClientIsNotTakenForDead(t *testing.T) {
 	internet, h := newWorld(t)
 	job := writeJob(h, "fedavg", writeNetwork(h, 2*megabyte), "local_epochs = 1000000", "min_peers = 1")
