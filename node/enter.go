@@ -288,6 +288,6 @@ func (n *Node) onSwarmEvent(event p2p.Event) {
 	n.journal.add(admin.Event{Kind: event.Kind, Text: event.Text, Warning: event.Warning, Peer: event.Peer})
 	gone := slices.Contains([]string{"lost", "left", p2p.KindRevoked}, event.Kind)
 	if s := n.session.Load(); gone && s != nil && s.wire != nil {
-		s.wire.Drop(event.Peer)
+		s.drop(event.Peer)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"bbnode/engine"
+	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/node/admin"
 	"bbnode/node/p2p"
@@ -97,9 +99,7 @@ func (s *session) openWire() (err error) {
 		Deliver: func(from ir.PeerID, m *ir.Message) {
 			d.do(func(e *engine.Engine, now time.Duration) { e.Deliver(now, from, m) })
 		},
-		Reconnected: func(id ir.PeerID) {
-			d.do(func(e *engine.Engine, now time.Duration) { e.Reconnected(now, id) })
-		},
+		Reconnected: s.reconnected,
 		SendFailed: func(to ir.PeerID, m *ir.Message, err error) {
 			d.do(func(e *engine.Engine, now time.Duration) { e.SendFailed(now, to, m, err) })
 		},
@@ -139,6 +139,19 @@ func (s *session) refreshView() {
 		view := s.swarm.View()
 		s.driver.do(func(e *engine.Engine, now time.Duration) { e.SetView(now, view) })
 	}
+}
+
+// drop forgets the wire's streams to a member that has gone. The news comes late, so the member may
+// be back already, and what was on its way must then be sent again.
+func (s *session) drop(id ir.PeerID) {
+	s.wire.Drop(id)
+	if slices.ContainsFunc(s.swarm.View(), func(m role.Member) bool { return m.ID == id }) {
+		s.reconnected(id)
+	}
+}
+
+func (s *session) reconnected(id ir.PeerID) {
+	s.driver.do(func(e *engine.Engine, now time.Duration) { e.Reconnected(now, id) })
 }
 
 // carryOut runs under the driver's lock, so that messages leave in the order they were made.

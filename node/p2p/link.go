@@ -90,9 +90,11 @@ func (s *Swarm) endLink(l *link) {
 	if c.direct() == nil {
 		c.reserved = reservation{}
 	}
+	// A peer that takes up an offer may close before this node, if it is slow, has read the answer.
+	offered := c.offered > max(c.worked, l.opened)
 	switch {
 	case slices.ContainsFunc(c.links, c.current):
-	case !c.current(l) || c.news.left || l.released || s.self.left:
+	case !c.current(l) || c.news.left || l.released || offered && s.now()-c.offered < helloTimeout || s.self.left:
 		s.table.Released(c.text)
 	default:
 		s.table.Broken(c.text)

@@ -169,7 +169,8 @@ func (s *Swarm) followChanges() {
 			c.dial.after = s.now() + aloneRetry
 		}
 		if change.Witnessed && change.To != membership.Alive {
-			s.gossip.offer(&pb.News{Doubts: []*pb.Mention{mention(m)}})
+			// With the announcement that it concerns, which members without a link may not have yet.
+			s.gossip.offer(&pb.News{Entries: []*pb.Entry{c.news.entry(false)}, Doubts: []*pb.Mention{mention(m)}})
 		}
 		s.changed.raise()
 		s.upkeepDue.raise()
