@@ -50,6 +50,25 @@ func TestFedAvgResumesAfterKills(t *testing.T) {
 	}
 }
 
+func TestUpdateGoesOnFromTheModelAtTheNewRate(t *testing.T) {
+	t.Parallel()
+	h := nodetest.NewHost(t)
+	first := variant(h, "first.toml", "fedavg.toml", "rounds", "2", "min_peers", "1", "batch_size", "0")
+	second := variant(h, "second.toml", first, "learning_rate", "0.7")
+	server := h.Node("server", "--job", first)
+	h.Node("client", "--join", server.Invite(), "--data", train)
+	server.Await(admin.Done)
+	server.Command("export", "--out", "before.safetensors").Want(0)
+	server.Command("update", second, "--set", "rounds=3").Want(0)
+	server.Until("the third round", func(s admin.Status) bool { return s.Round == 3 && s.State == admin.Done })
+	server.Command("export", "--out", "after.safetensors").Want(0)
+
+	runLocal(h, second, "--nodes", "1", "--data", train, "--set", "rounds=1", "--set", "model.weights=before.safetensors", "--out", "want.safetensors")
+	if off, moved := distance(h, "after.safetensors", "want.safetensors"), distance(h, "after.safetensors", "before.safetensors"); off > 1e-6 || moved < 1e-3 {
+		t.Errorf("the model moved by %g, and is %g from one round at the new rate", moved, off)
+	}
+}
+
 func TestUpdateReachesAMemberThatWasOffline(t *testing.T) {
 	t.Parallel()
 	h := nodetest.NewHost(t)

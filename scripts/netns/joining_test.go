@@ -4,6 +4,7 @@ package netns
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -88,14 +89,16 @@ func TestLargeSwarmKeepsFewConnections(t *testing.T) {
 	job := writeJob(h, "gossip", digits, "rounds = 10", "settle_rounds = 5", fmt.Sprint("min_peers = ", n))
 	founder := internet.machine().run("founder", holding(0, n, "--job", job)...)
 	all := append(internet.joiners(n-1, n, founder.Invite()), founder)
-	finish(all...)
-	var counts []int
-	for _, d := range all {
-		counts = append(counts, d.connections())
+	most := 0
+	for _, d := range all[:n-1] { // the founder is dialled by every joiner, and lets go of them later
+		d.Until("the end", func(s admin.Status) bool {
+			most = max(most, d.connections(), all[rand.N(n-1)].connections())
+			return s.State == admin.Done
+		})
 	}
-	t.Logf("connections of a node as the job ended: %d to %d", slices.Min(counts), slices.Max(counts))
-	if slices.Max(counts) > 2*bound {
-		t.Errorf("a node had %d connections", slices.Max(counts))
+	finish(founder)
+	if t.Logf("the most connections that a joiner was seen with: %d", most); most > 2*bound {
+		t.Error("that is too many")
 	}
 	for _, d := range all {
 		d.counts(n)
@@ -108,7 +111,8 @@ func TestLargeSwarmKeepsFewConnections(t *testing.T) {
 
 func TestLateJoinerCatchesUpThoughItsSourceDies(t *testing.T) {
 	internet, h := newWorld(t)
-	job := writeJob(h, "gossip", writeNetwork(h, form(2, 20)*megabyte), endless, "min_peers = 3")
+	size := form(4, 20) * megabyte
+	job := writeJob(h, "gossip", writeNetwork(h, size), endless, "min_peers = 3")
 	founder := internet.machine().run("founder", holding(0, 20, "--job", job)...)
 	ticket := founder.Invite()
 	sources := append(internet.joiners(2, 20, ticket), founder)
@@ -116,13 +120,16 @@ func TestLateJoinerCatchesUpThoughItsSourceDies(t *testing.T) {
 
 	far := internet.machine()
 	far.throttle(10 * megabit)
+	if transfer := float64(8*size) / (10 * megabit); transfer < ahead.RoundSeconds {
+		t.Fatalf("a transfer of %g s does not outlast a round of %g s", transfer, ahead.RoundSeconds)
+	}
 	late := far.run("late", holding(3, 20, "--join", ticket)...)
 	source := -1
 	late.Until("a model on its way", func(s admin.Status) bool {
 		source = slices.IndexFunc(sources, func(d daemon) bool {
 			return slices.ContainsFunc(s.Tasks, func(task admin.Task) bool { return task.Name == "receiving from "+d.Name && task.Done < task.Total/2 })
 		})
-		return source >= 0
+		return source >= 0 && s.Round == 0 // nobody pushes to a node that is so far behind
 	})
 	sources[source].Kill()
 	late.reaches(ahead.Round)
