@@ -47,8 +47,12 @@ func (d *draft) nameClasses(labels []string, count int) error {
 		d.data.Classes = labels
 		d.findings = append(d.findings, fmt.Sprintf("the classes, in this order: %.60q", labels))
 	default:
-		return fmt.Errorf("the network tells %d classes apart, but the data has %d different labels, such as %.60q; "+
-			"if other sites have the rest, list them all with --classes", count, len(labels), labels[:min(len(labels), 12)])
+		remedy := "if other sites have the rest, list them all with --classes"
+		if len(labels) > count {
+			remedy = "check --label, or export the network with an output for each class, or with one output to predict a number"
+		}
+		return fmt.Errorf("the network tells %d classes apart, but the data has %d different labels, such as %.60q; %s",
+			count, len(labels), labels[:min(len(labels), 12)], remedy)
 	}
 	return nil
 }

@@ -143,10 +143,11 @@ func TestTextFromFilesStaysText(t *testing.T) {
 
 func TestARefusalLeavesNoFile(t *testing.T) {
 	for table, want := range map[string]string{
-		"a,b,label\n1,2,x\n3,4,y\n":   "--classes",
-		"a,b,c,label\n1,2,3,0\n":      "--features",
-		"a,b,outcome\n1,2,0\n":        "--label",
-		"a,b,label\n1,2,0\n1,2kg,0\n": `row 3, column "b": "2kg" is not a number`,
+		"a,b,label\n1,2,x\n3,4,y\n":               "--classes",
+		"a,b,c,label\n1,2,3,0\n":                  "--features",
+		"a,b,label\n1,2,w\n3,4,x\n5,6,y\n7,8,z\n": "an output for each class",
+		"a,b,outcome\n1,2,0\n":                    "--label",
+		"a,b,label\n1,2,0\n1,2kg,0\n":             `row 3, column "b": "2kg" is not a number`,
 	} {
 		o := site(t, 2, 3, table)
 		if _, err := scaffold.Write(t.Context(), o); err == nil || !strings.Contains(err.Error(), want) {

@@ -56,6 +56,8 @@ func (a *app) run(c *cli.Context) error {
 // advice says what to do with a node that would seem to hang.
 func advice(s admin.Status) string {
 	switch {
+	case s.State == admin.Done && s.Round == 0: // it has trained nothing
+		return "The node serves other members, and `bbnode invoke`, until Ctrl-C.\n"
 	case s.State == admin.Done:
 		return "Done. The node stays up for other members until Ctrl-C; `bbnode export` writes the model.\n"
 	case s.State == admin.Waiting && s.Round == 0 && s.Members == 1:

@@ -63,6 +63,15 @@ func TestTerminalShowsRoundsAndWhatToDoNext(t *testing.T) {
 	shows("Done. The node stays up")
 }
 
+func TestTerminalOffersNoModelWhereNoneIsTrained(t *testing.T) {
+	inExamples(t)
+	if err := os.WriteFile("alone.toml", []byte("program = 'search'\nparams.min_peers = 1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	shows := onTerminal(t, "run --job alone.toml --data digits-test.csv --allow-data-export --listen /ip4/127.0.0.1/tcp/0")
+	shows("`bbnode invoke`")
+}
+
 func TestTerminalShowsTheWholeCause(t *testing.T) {
 	inExamples(t)
 	run := onTerminal(t, "run --job fedavg.toml --name a --listen /ip4/127.0.0.1/tcp/0")
