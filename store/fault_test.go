@@ -171,7 +171,7 @@ func TestFullDisk(t *testing.T) {
 	s.disk = d
 	_, incarnationErr := s.NextIncarnation()
 	_, openErr := open(t.TempDir(), d)
-	for _, err := range []error{s.Save(checkpoint(2), nil), s.Put(map[Record][]byte{Peers: {1}}), incarnationErr, openErr} {
+	for _, err := range []error{s.Save(checkpoint(2), nil), s.Put(map[Record][]byte{Admission: {1}}), incarnationErr, openErr} {
 		if !errors.Is(err, errDiskFull) {
 			t.Errorf("got %v", err)
 		}

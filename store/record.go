@@ -13,12 +13,10 @@ type Record string
 
 // The records that a node keeps.
 const (
-	Identity    Record = "identity"    // the node's private key
-	Admission   Record = "admission"   // the proof that the node is a member
-	Revocations Record = "revocations" // who is out of the swarm
-	Job         Record = "job"         // the signed job, with its files
-	Settings    Record = "settings"    // what the node was started with
-	Peers       Record = "peers"       // whom to dial after a restart
+	Identity  Record = "identity"  // the node's private key
+	Admission Record = "admission" // its place in the swarm: its proof, the revocations, whom to dial, a founder's owner key
+	Job       Record = "job"       // the signed job, with its files
+	Settings  Record = "settings"  // what the node was started with
 )
 
 // Get gives a record, or nil if there is none.

@@ -48,10 +48,10 @@ func TestLogsHaveTheirBlocksAndTablesAreMerged(t *testing.T) {
 	var record []byte
 	for i := 0; len(d.logs) < 20; i++ {
 		record = bytes.Repeat([]byte{byte(i)}, maxInline)
-		check(t, s.Put(map[Record][]byte{Peers: record}))
+		check(t, s.Put(map[Record][]byte{Admission: record}))
 	}
 	if tables := len(s.db.Tables()); tables > 8 {
 		t.Errorf("one record takes %d tables", tables)
 	}
-	expectRecord(t, reopen(t, s), Peers, record)
+	expectRecord(t, reopen(t, s), Admission, record)
 }

@@ -147,14 +147,14 @@ func TestOpenClearsUpAfterAKill(t *testing.T) {
 func TestRecords(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	job, medium := large(1, 1<<20).Bytes(), large(2, maxInline).Bytes()
-	want := map[Record][]byte{Identity: []byte("key"), Settings: {}, Job: job, Peers: medium, Revocations: medium, Admission: medium, "absent": nil}
+	want := map[Record][]byte{Identity: []byte("key"), Settings: {}, Job: job, "second": medium, "third": medium, Admission: medium, "absent": nil}
 	check(t, s.Put(want))
 	s = reopen(t, s)
 	for name, data := range want {
 		expectRecord(t, s, name, data)
 	}
-	check(t, s.Put(map[Record][]byte{Job: job[:maxInline+1], Peers: nil, Revocations: nil, Admission: nil}))
-	expectRecord(t, s, Peers, nil)
+	check(t, s.Put(map[Record][]byte{Job: job[:maxInline+1], "second": nil, "third": nil, Admission: nil}))
+	expectRecord(t, s, "second", nil)
 	if size := blobBytes(s); size != maxInline+1 {
 		t.Errorf("the blobs take %d bytes", size)
 	}

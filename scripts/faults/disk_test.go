@@ -149,14 +149,14 @@ func TestADiskThatFillsDuringACommitGivesAnError(t *testing.T) {
 	for life, refused := 0, 0; life < count(10, 200) || refused == 0; life++ {
 		s, err := store.Open(disk)
 		check(t, err)
-		if got, err := s.Get(store.Peers); err != nil || !bytes.Equal(got, want) {
+		if got, err := s.Get(store.Admission); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("the last record that was written is lost: %v", err)
 		}
 		check(t, s.Put(map[store.Record][]byte{store.Settings: {}})) // merges the tables of earlier lives
 		stop := flicker(t, disk)
 		for written := 0; written < 200; {
 			record := bytes.Repeat([]byte{byte(written)}, 4096)
-			if err := s.Put(map[store.Record][]byte{store.Peers: record}); err == nil {
+			if err := s.Put(map[store.Record][]byte{store.Admission: record}); err == nil {
 				want, written = record, written+1
 			} else if refused++; !strings.Contains(err.Error(), "the disk is full") {
 				t.Error(err)
@@ -211,7 +211,7 @@ func countUp(disk string) {
 		if s, err := store.Open(disk); err == nil {
 			for range 1000 {
 				next := counter(s) + 1
-				if s.Put(map[store.Record][]byte{store.Peers: binary.BigEndian.AppendUint64(make([]byte, 32<<10), next)}) == nil {
+				if s.Put(map[store.Record][]byte{store.Admission: binary.BigEndian.AppendUint64(make([]byte, 32<<10), next)}) == nil {
 					fmt.Println(next)
 				}
 			}
@@ -222,7 +222,7 @@ func countUp(disk string) {
 }
 
 func counter(s *store.Store) uint64 {
-	record, _ := s.Get(store.Peers)
+	record, _ := s.Get(store.Admission)
 	if len(record) < 8 {
 		return 0
 	}
