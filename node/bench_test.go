@@ -77,7 +77,7 @@ func bare(b *testing.B, payload []byte) {
 }
 
 // ask is a program that sends a payload to the other node so many times, each after the reply to
-// the last. It answers the host with the number of replies.
+// the last. It reads both, since a value that nobody reads is not sent.
 func ask(g *dsl.Graph) {
 	var cpu dsl.Backend
 	other := dsl.PeerSelector{Name: "other"}
@@ -85,16 +85,18 @@ func ask(g *dsl.Graph) {
 		dsl.Field{Name: "payload", Type: ir.TensorType(tensor.U8, ir.Dims(-1))}, dsl.Field{Name: "times", Type: ir.ScalarType(tensor.I64)})
 	g.On(other.Await(g, in[0], g.Int(2)), func() {
 		peers := other.Sample(g, g.Int(1))
-		turn := g.Repeat(peers, dsl.Value{})
+		turn := g.Repeat(peers, in[0])
 		more, enough := g.When(cpu.Less(g, turn.Index, in[1]))
 		g.On(more, func() {
 			request := g.Request(peers, g.Int(1), g.Float(60), in[0])
 			g.On(request.Sender, func() {
-				turn.Next(request.Reply(g.Const(tensor.New(tensor.U8, answerSize))).Data[0], dsl.Value{})
+				head := g.Op("", "Slice", nil, 1, request.Data[0], g.Const(tensor.Vector[int64](0)), g.Const(tensor.Vector[int64](answerSize)))[0]
+				reply := request.Reply(head)
+				turn.Next(reply.Sender, reply.Data[0])
 			})
 		})
-		turn.Break(enough, dsl.Value{})
-		g.Answer("replies", g.Gate(in[1], turn.Done))
+		turn.Break(enough, turn.State)
+		g.Answer("reply", turn.Result)
 	})
 }
 
@@ -114,9 +116,13 @@ func daemons(b *testing.B, payload *tensor.Tensor) {
 	check(b, err)
 	start(config.Config{Join: invitation.Ticket})
 	measure(b, payload.Len(), func(times int) {
-		answer, err := founder.Invoke(b.Context(), "ask", map[string]ir.Value{"payload": payload, "times": tensor.Scalar(int64(times))})
-		if check(b, err); answer["replies"] == nil {
-			b.Fatal("a request went unanswered")
+		before := founder.Status().Wire
+		_, err := founder.Invoke(b.Context(), "ask", map[string]ir.Value{"payload": payload, "times": tensor.Scalar(int64(times))})
+		check(b, err)
+		// The last envelope may be counted as sent only after its reply has come.
+		if after := founder.Status().Wire; after.BytesSent-before.BytesSent < uint64((times-1)*payload.Len()) ||
+			after.BytesReceived-before.BytesReceived < uint64(times*answerSize) {
+			b.Fatalf("%d exchanges took the wire from %+v to %+v", times, before, after)
 		}
 	})
 }
