@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 // budget rations the memory of received messages.
@@ -22,12 +23,17 @@ type budget struct {
 
 func (b *budget) fits(used, size int64) bool { return used == 0 || used+size <= b.limit }
 
-// reserve waits for room for arriving bytes.
-func (b *budget) reserve(ctx context.Context, size int64) error {
+// reserve waits for room for arriving bytes. It gives up once nothing has changed for as long as
+// patience, as behind a slow peer, or others have kept taking the room for maxPatience times that.
+func (b *budget) reserve(ctx context.Context, size int64, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, maxPatience*patience)
+	defer cancel()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for len(b.line) > 0 || !b.fits(b.arriving+b.held, size) {
-		if err := b.wait(ctx); err != nil {
+		still, cancel := context.WithTimeout(ctx, patience)
+		err := b.wait(still)
+		if cancel(); err != nil {
 			return err
 		}
 	}

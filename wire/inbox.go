@@ -49,13 +49,11 @@ func (in *inbox) budgetFor(l lane) *budget {
 	return &in.others
 }
 
-// readLarge reads a payload straight into its tensors if there is soon room for it, and else by way
-// of the disk.
+// readLarge reads a payload straight into its tensors if those before it make room briskly, and else
+// by way of the disk.
 func (in *inbox) readLarge(ctx context.Context, b *budget, a *arrival, payload io.Reader) error {
 	size := cost(a.header, a.payload)
-	patience, cancel := context.WithTimeout(ctx, in.limits.Patience)
-	defer cancel()
-	if b.reserve(patience, size) == nil {
+	if b.reserve(ctx, size, in.limits.Patience) == nil {
 		if err := in.read(a, payload, charge{b, size}); err != nil {
 			b.adjust(-size, 0)
 			return err

@@ -20,7 +20,7 @@ type Limits struct {
 	Queue int64
 	// Batch is the most messages in one envelope: 16,384.
 	Batch int
-	// Patience is how long an arriving message waits for memory before it goes to disk: 1 s.
+	// Patience is how long no memory may change hands before a waiting message goes to disk: 1 s.
 	Patience time.Duration
 	// Quiet is how long a lane is idle before it has its requests and replies confirmed: 1 s.
 	Quiet time.Duration
@@ -60,6 +60,7 @@ const (
 	smallMemory = 4 << 20  // held for one small lane of one peer, until released
 	maxBatch    = 1 << 20  // an envelope takes no further message beyond this size
 	maxAttempts = 5        // streams that may break under one message
+	maxPatience = 30       // times Limits.Patience, the most that a message waits for memory
 	chunk       = 1 << 20  // progress is noted after this many bytes
 	maxGarbage  = 64 << 20 // bytes of released messages that may await collection
 
