@@ -106,7 +106,7 @@ func TestPredictGivesTheSameByDataAndByInput(t *testing.T) {
 	}
 }
 
-func TestPredictionsNameTheClassOfALoneOutput(t *testing.T) {
+func TestPredictionsAndRecallsNameTheClassesOfALoneOutput(t *testing.T) {
 	t.Chdir(t.TempDir())
 	column := ir.TensorType(tensor.F32, ir.Dims(-1, 1))
 	weight := tensor.New(tensor.F32, 1, 1)
@@ -119,9 +119,16 @@ func TestPredictionsNameTheClassOfALoneOutput(t *testing.T) {
 	if err := errors.Join(err, os.WriteFile("net.onnx", network, 0o600), os.WriteFile("a.csv", []byte("x,label\n-1,no\n1,yes\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
+	var stdout strings.Builder
 	for _, line := range []string{"init net.onnx --data a.csv", "predict net.onnx --job job.toml --data a.csv --out y.csv"} {
-		if code := Run(t.Context(), strings.Fields(line), io.Discard, t.Output()); code != 0 {
+		stdout.Reset()
+		if code := Run(t.Context(), strings.Fields(line), &stdout, t.Output()); code != 0 {
 			t.Fatalf("%s: exit code %d", line, code)
+		}
+	}
+	for _, want := range []string{`recall_0 "no"`, `recall_1 "yes"`} {
+		if !strings.Contains(stdout.String(), want) {
+			t.Errorf("the metrics lack %s:\n%s", want, &stdout)
 		}
 	}
 	if got, _ := os.ReadFile("y.csv"); string(got) != "row,prediction,output_yes\n0,no,-2\n1,yes,2\n" {
