@@ -45,8 +45,9 @@ func newTrainee(b role.Binding) (_ *trainee, err error) {
 	if err := t.checkExport(); err != nil {
 		return nil, setting.Blame("file", "%s: %w", s.File, err)
 	}
+	var further map[string]*tensor.Tensor
 	if s.Weights != "" {
-		if err := t.loadWeights(b.ReadFile); err != nil {
+		if further, err = t.loadWeights(b.ReadFile); err != nil {
 			return nil, setting.Blame("weights", "%s: %w", s.Weights, err)
 		}
 	}
@@ -56,7 +57,7 @@ func newTrainee(b role.Binding) (_ *trainee, err error) {
 	if t.loss, err = t.batched.loss(s); err != nil {
 		return nil, err
 	}
-	if err := t.applyUnits(); err != nil {
+	if err := t.applyUnits(further); err != nil {
 		return nil, err
 	}
 	t.net = plan.Network{Graph: t.graph, NoDropout: s.WithoutDropout}
@@ -80,38 +81,39 @@ func (t *trainee) checkExport() error {
 	return nil
 }
 
-// loadWeights replaces the module's tensors by those of the job's weights file.
-func (t *trainee) loadWeights(read func(role.File) ([]byte, error)) error {
+// loadWeights replaces the module's tensors by those of the job's weights file, and gives the file's others.
+func (t *trainee) loadWeights(read func(role.File) ([]byte, error)) (further map[string]*tensor.Tensor, _ error) {
 	data, err := read(t.settings.Weights)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	params, err := safetensors.Read(data)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	given := byName(params)
 	var missing []string
 	stored := t.source.model.Graph.Initializers
 	for i, init := range stored {
 		w, kind := given[init.Name], t.source.module.Kinds[init.Name]
+		delete(given, init.Name)
 		switch {
 		case kind == torch.Literal || w == nil && kind == torch.Buffer:
 		case w == nil:
 			missing = append(missing, init.Name)
 		case !slices.Equal(w.Shape(), init.Tensor.Shape()):
-			return fmt.Errorf("%q has the shape %v, but the network's has %v", init.Name, w.Shape(), init.Tensor.Shape())
+			return nil, fmt.Errorf("%q has the shape %v, but the network's has %v", init.Name, w.Shape(), init.Tensor.Shape())
 		default:
 			if stored[i].Tensor = w.Cast(init.Tensor.DType()); kind != torch.Buffer && !finite(stored[i].Tensor) {
-				return fmt.Errorf("%q holds NaN or infinity", init.Name)
+				return nil, fmt.Errorf("%q holds NaN or infinity", init.Name)
 			}
 		}
 	}
 	if missing != nil {
-		return fmt.Errorf("it lacks %s%s; save the whole state_dict of the module that was exported",
+		return nil, fmt.Errorf("it lacks %s%s; save the whole state_dict of the module that was exported",
 			listed(missing), suggest.Hint(missing[0], namesOf(params)))
 	}
-	return nil
+	return given, nil
 }
 
 // sortTensors decides what is trained, a statistic, frozen or constant.

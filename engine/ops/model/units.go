@@ -23,15 +23,20 @@ const (
 	maxDeviation = 1e18
 )
 
-// applyUnits gives the graph the job's units, in place of those that an exported file has.
-func (t *trainee) applyUnits() error {
+// applyUnits gives the graph the job's units, in place of those that an exported file has: at the
+// end of its graph, or among the further tensors of the job's weights.
+func (t *trainee) applyUnits(further map[string]*tensor.Tensor) (err error) {
 	s := t.settings
 	bare, u := splitUnits(t.graph)
-	if len(s.LabelMean)+len(s.LabelDeviation) > 0 {
-		if err := t.checkUnits(); err != nil {
+	switch mean, deviation := further["label_mean"], further["label_deviation"]; {
+	case len(s.LabelMean)+len(s.LabelDeviation) > 0:
+		if u, err = t.unitsOf(s.LabelMean, s.LabelDeviation); err != nil {
 			return err
 		}
-		u = &units{floatsOr(s.LabelMean, 0), floatsOr(s.LabelDeviation, 1)}
+	case mean != nil && deviation != nil && t.loss.Name == loss.MeanSquaredError:
+		if u, err = t.unitsOf(tensor.As[float64](mean), tensor.As[float64](deviation)); err != nil {
+			return setting.Blame("weights", "%s: %w", s.Weights, err)
+		}
 	}
 	if u == nil {
 		return nil
@@ -45,7 +50,8 @@ func (t *trainee) applyUnits() error {
 	return nil
 }
 
-func (t *trainee) checkUnits() error {
+// unitsOf checks a mean and a deviation against the network. Either may be empty.
+func (t *trainee) unitsOf(mean, deviation []float64) (*units, error) {
 	outputs := 1
 	if shape := t.output.Shape; len(shape) > 1 {
 		outputs = shape[len(shape)-1].Size
@@ -54,21 +60,21 @@ func (t *trainee) checkUnits() error {
 		key    string
 		values []float64
 		least  float64
-	}{{"label_deviation", t.settings.LabelDeviation, 1 / maxDeviation}, {"label_mean", t.settings.LabelMean, -maxDeviation}} {
+	}{{"label_deviation", deviation, 1 / maxDeviation}, {"label_mean", mean, -maxDeviation}} {
 		switch n := len(list.values); {
 		case n == 0:
 		case t.loss.Name != loss.MeanSquaredError:
-			return setting.Blame(list.key, "it is for a regression, but the loss is %s; remove the key", t.loss.Name)
+			return nil, setting.Blame(list.key, "it is for a regression, but the loss is %s; remove the key", t.loss.Name)
 		case n != 1 && n != outputs:
-			return setting.Blame(list.key, "it has %d values, but the network gives %v; give one, or one for each output", n, t.output)
+			return nil, setting.Blame(list.key, "it has %d values, but the network gives %v; give one, or one for each output", n, t.output)
 		}
 		for _, v := range list.values {
 			if err := setting.Between(list.key, v, list.least, maxDeviation); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return &units{floatsOr(mean, 0), floatsOr(deviation, 1)}, nil
 }
 
 func floatsOr(values []float64, neutral float32) []float32 {

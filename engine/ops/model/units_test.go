@@ -10,6 +10,7 @@ import (
 	"bbnode/engine/role"
 	"bbnode/ir"
 	"bbnode/ir/tensor"
+	"bbnode/ir/tensor/safetensors"
 )
 
 const labelMean, labelDeviation = 3e5, 1e5
@@ -67,7 +68,22 @@ func TestUnitsThatNoLayerCanHoldAreTensorsOfTheirOwn(t *testing.T) {
 	m.Graph.Nodes = append(m.Graph.Nodes, &ir.Node{Op: "Relu", Version: last.Version, Inputs: []string{"z"}, Outputs: last.Outputs})
 	last.Outputs = []string{"z"}
 	succeed(os.WriteFile(file, must(ir.Encode(m)), 0o600))
-	near(t, "deviation", readTensors(open(file, inPrices).exported(t, "safetensors")).Get("label_deviation"), tensor.Vector[float32](labelDeviation), 0)
+	scaled := open(file, inPrices)
+	weights := scaled.exported(t, "safetensors")
+	near(t, "deviation", readTensors(weights).Get("label_deviation"), tensor.Vector[float32](labelDeviation), 0)
+
+	x, _ := caseData()
+	withWeights := func(s *model.Settings) { s.Weights = role.File(weights) }
+	near(t, "weights alone", open(file, regression, withWeights).predict(x), scaled.predict(x), 0)
+	near(t, "weights in the job", open(file, inPrices, withWeights).predict(x), scaled.predict(x), 0)
+
+	var damaged bytes.Buffer
+	tensors := readTensors(weights)
+	clear(tensors.Get("label_deviation").Bytes())
+	succeed(safetensors.Write(&damaged, tensors))
+	succeed(os.WriteFile(weights, damaged.Bytes(), 0o600))
+	_, err := describe(file, regression, withWeights)
+	refused(t, err, "label_deviation")
 }
 
 func TestUnitsAreChecked(t *testing.T) {
