@@ -139,6 +139,27 @@ func TestBackwardOfAnEarlierForward(t *testing.T) {
 	refused(t, err, "only the last 16")
 }
 
+// A dense layer's gradient is kept as its two factors, which a later pass must not disturb.
+func TestGradientsOutlastCallsBeforeTheStep(t *testing.T) {
+	all, labels := caseData()
+	x, y, other := rows(all, 8), rows(labels, 8), tensor.New(tensor.F32, 8, 1, 28, 28)
+	plain, busy := open(caseFile("mlp"), withMomentum), openSpec(must(describe(caseFile("mlp"), withMomentum)), 3)
+	for range 2 {
+		plain.backward(x, y)
+		busy.backward(other, y)
+		busy.backward(x, y)
+		for size := 8; size > 0; size-- {
+			must(busy.Forward(busy.call, rows(other, size), true))
+		}
+		busy.predict(other)
+		succeed(busy.LoadParameters(busy.call, plain.params(), true))
+		nearParams(t, must(busy.Gradients(busy.call)), must(plain.Gradients(plain.call)), 0)
+		succeed(plain.Step(plain.call, nil))
+		succeed(busy.Step(busy.call, nil))
+		nearParams(t, busy.params(), plain.params(), 0)
+	}
+}
+
 func TestInputGradient(t *testing.T) {
 	const step = 1e-2
 	x, y := zooData("softmax")
