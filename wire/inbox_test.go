@@ -65,6 +65,23 @@ func TestMemoryIsFlatInTheNumberOfSenders(t *testing.T) {
 	}
 }
 
+func TestALargePayloadWaitsWithItsSender(t *testing.T) {
+	const size = 2 * maxUnasked
+	server, client := newNode(t, limits(Limits{Memory: 1, Patience: time.Hour})), newNode(t)
+	client.Send(client.to(server), message(edgeReply, 1, size))
+	first := server.expect(t, message(edgeReply, 1, size))
+	client.Send(client.to(server), message(edgeReply, 2, size))
+	eventually(t, "its header arrived", func() bool { return len(server.Transfers()) == 1 })
+	client.Send(client.to(server), message(edgeVector, 3, size)) // time for the second to move, if it would
+	server.expect(t, message(edgeVector, 3, size))
+	eventually(t, "it alone was under way, with nothing written", func() bool {
+		transfers := client.Transfers()
+		return len(transfers) == 1 && transfers[0].Done == 0
+	})
+	server.Release(first)
+	server.expect(t, message(edgeReply, 2, size))
+}
+
 // stall has a member send half of a large reply.
 func stall(t *testing.T, server *node) {
 	t.Helper()

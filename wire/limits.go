@@ -49,7 +49,10 @@ func (l Limits) withDefaults() Limits {
 const (
 	maxHeader = 1 << 20  // bytes in an envelope's header
 	maxSmall  = 64 << 10 // bytes in a message of a small lane, its header included
-	maxReason = 4 << 10  // bytes in the reason of a refusal; a longer one is cut
+	// maxUnasked is the largest payload that is written before the receiver is ready for it. It is
+	// above maxBatch, so a larger one is the last of its envelope.
+	maxUnasked = 2 << 20
+	maxReason  = 4 << 10 // bytes in the reason of a refusal; a longer one is cut
 
 	window     = 1 << 14 // messages that a lane may carry before its sender waits for an acknowledgement
 	maxRepeats = 1 << 10 // sends and cancellations on one stream whose sequence numbers do not rise

@@ -142,7 +142,7 @@ func (r *receiver) readLarge(ctx context.Context, stream network.Stream, d *deco
 	r.progress.begin(a.payload)
 	defer r.progress.end()
 	defer stream.SetReadDeadline(time.Time{}) //nolint:errcheck // a broken stream fails the next read
-	payload := &watchedReader{r: d.r, stream: stream, stall: r.wire.config.Limits.Stall, progress: &r.progress}
+	payload := &watchedReader{r: d.r, stream: stream, stall: r.wire.config.Limits.Stall, progress: &r.progress, awaited: a.payload > maxUnasked}
 	return r.wire.inbox.readLarge(ctx, r.budget, a, payload)
 }
 
@@ -158,9 +158,17 @@ type watchedReader struct {
 	stall    time.Duration
 	progress *progress
 	renewed  time.Time
+	// awaited is set while the sender waits to hear that the payload will be read.
+	awaited bool
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
+	if w.awaited {
+		w.awaited = false
+		if err := acknowledge(w.stream); err != nil {
+			return 0, err
+		}
+	}
 	if now := time.Now(); now.Sub(w.renewed) > w.stall/16 { // a deadline for each read would cost a timer each
 		w.renewed = now
 		_ = w.stream.SetReadDeadline(now.Add(w.stall))

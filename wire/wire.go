@@ -6,10 +6,13 @@
 // There are four lanes to a peer, each with a stream, a queue and a receive budget of its own: small
 // and large messages travel apart, and so do answers (replies, refusals, cancellations) and the
 // rest. Messages of one lane keep their order. A stream begins with the sender's byte for the lane,
-// which the receiver acknowledges if the sender is a member. After that the receiver writes only to
-// acknowledge an empty envelope, which is how a sender learns that all before it has arrived. It
-// asks at a flush, after each window of messages, and when a lane falls idle after a request or a
-// reply. It writes nothing until it has the answer; a peer that goes on regardless is flooding.
+// which the receiver acknowledges if the sender is a member. After that the receiver acknowledges
+// each empty envelope, which is how a sender learns that all before it has arrived. It asks at a
+// flush, after each window of messages, and when a lane falls idle after a request or a reply. It
+// writes nothing until it has the answer; a peer that goes on regardless is flooding.
+//
+// The receiver also acknowledges that it begins to read a payload of more than 2 MiB, which the sender
+// holds back until then. So the models of many peers wait with them, and not in this node's buffers.
 //
 // A message that a broken stream has cut short is written again, so it may arrive twice. One that was
 // written whole may be lost with its stream; [Config.Reconnected] tells of that.
@@ -30,7 +33,7 @@ import (
 )
 
 // Protocol names the wire's streams.
-const Protocol protocol.ID = "/bbnode/wire/1"
+const Protocol protocol.ID = "/bbnode/wire/2"
 
 // The causes of a failed send that a caller may want to tell apart, with [errors.Is].
 var (

@@ -33,12 +33,10 @@ func (s *sender) serve(stream network.Stream) error {
 	defer func() { <-broken }()
 	defer reset()
 
-	// confirm waits until the peer has taken in all that was written.
-	confirm := func() error {
+	// ask waits for the acknowledgement of what question writes.
+	ask := func(question func() error) error {
 		asked.Store(true)
-		s.progress.begin(0)
-		defer s.progress.end()
-		if _, err := stream.Write([]byte{0}); err != nil {
+		if err := question(); err != nil {
 			return err
 		}
 		select {
@@ -56,7 +54,7 @@ func (s *sender) serve(stream network.Stream) error {
 	for room := window; ; {
 		items, flush, owed := s.take(min(room, s.wire.config.Limits.Batch))
 		if len(items) > 0 {
-			if err := s.write(stream, items); err != nil {
+			if err := s.write(stream, items, ask); err != nil {
 				return err
 			}
 			room -= len(items)
@@ -76,10 +74,7 @@ func (s *sender) serve(stream network.Stream) error {
 			case <-idle:
 			}
 		}
-		err := confirm()
-		if err == nil {
-			s.settle()
-		}
+		err := s.confirm(stream, ask)
 		if flush != nil {
 			s.confirmed(flush, err)
 		}
@@ -89,11 +84,18 @@ func (s *sender) serve(stream network.Stream) error {
 	}
 }
 
-// settle notes that the peer has taken in all that was written.
-func (s *sender) settle() {
+// confirm waits until the peer has taken in all that was written.
+func (s *sender) confirm(stream io.Writer, ask func(func() error) error) error {
+	s.progress.begin(0)
+	defer s.progress.end()
+	err := ask(func() error {
+		_, err := stream.Write([]byte{0})
+		return err
+	})
 	s.wire.mu.Lock()
 	defer s.wire.mu.Unlock()
-	s.owed = false
+	s.owed = s.owed && err != nil
+	return err
 }
 
 // readAcknowledgements also notices at once when an idle stream breaks.
@@ -139,7 +141,7 @@ func (s *sender) take(limit int) (items []item, flush chan<- error, owed bool) {
 	return s.writing, nil, s.owed
 }
 
-func (s *sender) write(stream io.Writer, items []item) error {
+func (s *sender) write(stream io.Writer, items []item, ask func(func() error) error) error {
 	var header, fills int
 	var payload int64
 	for _, it := range items {
@@ -154,9 +156,27 @@ func (s *sender) write(stream io.Writer, items []item) error {
 	w.Reset(stream)
 	// The writer keeps its first error for Flush.
 	prefix, _ := w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(header)))
-	for _, it := range items {
-		_, _ = w.Write(it.header)
+	writeUpTo := func(payloads []item) error {
+		for _, it := range items {
+			_, _ = w.Write(it.header)
+		}
+		return s.writePayloads(w, payloads)
 	}
+	var err error
+	if last := len(items) - 1; items[last].payload <= maxUnasked {
+		err = writeUpTo(items)
+	} else if err = ask(func() error { return writeUpTo(items[:last]) }); err == nil {
+		err = s.writePayloads(w, items[last:])
+	}
+	if err == nil {
+		size := int64(prefix+header) + payload
+		s.link.counts.sent.add(1, fills, size)
+		s.wire.total.sent.add(1, fills, size)
+	}
+	return err
+}
+
+func (s *sender) writePayloads(w *bufio.Writer, items []item) error {
 	for _, it := range items {
 		for _, segment := range it.segments {
 			for piece := range slices.Chunk(segment, chunk) {
@@ -166,11 +186,5 @@ func (s *sender) write(stream io.Writer, items []item) error {
 			}
 		}
 	}
-	err := w.Flush()
-	if err == nil {
-		size := int64(prefix+header) + payload
-		s.link.counts.sent.add(1, fills, size)
-		s.wire.total.sent.add(1, fills, size)
-	}
-	return err
+	return w.Flush()
 }

@@ -56,7 +56,6 @@ func newEndpoint(key *admit.Key, announce []string) (*endpoint, error) {
 	// slow peer for a dead one.
 	muxer := *yamux.DefaultTransport
 	muxer.EnableKeepAlive, muxer.ConnectionWriteTimeout = false, stallTimeout
-	muxer.MaxStreamWindowSize = maxWindow
 	e := &endpoint{meter: newMeter(), announced: announced}
 	e.Host, err = libp2p.New(
 		libp2p.Identity(key.Private()),

@@ -7,7 +7,7 @@ import (
 )
 
 // protocolVersion changes whenever nodes of two releases could not work together.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // Sizes, in bytes.
 const (
@@ -27,9 +27,6 @@ const (
 	relayBuffer   = 64 << 10
 	maxMemory     = 4 << 30 // of all streams' windows, which are reserved but filled only on demand
 	maxPeerMemory = 256 << 20
-	// maxWindow is what a peer may send ahead on one stream, and so what it costs while its model
-	// waits to be read. Linux's TCP has no more than this under way by default.
-	maxWindow = 4 << 20
 )
 
 // Counts.
