@@ -82,10 +82,15 @@ def transfer(bbnode: Bbnode) -> None:
         versus(f"Transfer and averaging, {megabytes} MB, {clients} clients", theirs.round_s, ours.round_s, "s", target)
         if megabytes == 100:
             versus("its peak memory, server", theirs.server_peak_mb, ours.server_peak_mb, "MiB", 5)
-            for more in (2 * clients, 4 * clients):
-                peak = pass_on(bbnode, megabytes, more, count).server_peak_mb
-                flat = verdict("within 10%", peak <= 1.1 * ours.server_peak_mb)
-                row(f"the same with {more} clients", "", amount(peak, "MiB"), "", flat)
+            server_memory(bbnode, megabytes)
+
+
+def server_memory(bbnode: Bbnode, megabytes: int) -> None:
+    """Now and then a model is let go a moment late, which a longer run is likelier to meet. So each takes in 80."""
+    peaks = {clients: pass_on(bbnode, megabytes, clients, 80 // clients).server_peak_mb for clients in (4, 8, 16)}
+    for clients, peak in peaks.items():
+        flat = verdict("within 10% of 4", peak <= 1.1 * peaks[4]) if clients > 4 else ""
+        row(f"the same over 80 replies of {clients} clients", "", amount(peak, "MiB"), "", flat)
 
 
 def superlink(bbnode: Bbnode) -> None:
