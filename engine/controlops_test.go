@@ -334,3 +334,16 @@ func TestWaitForNoNumberFailsTheCallAlone(t *testing.T) {
 		t.Errorf("the call gives %v, and the node has the status %+v", err, s.Node("peer").Status())
 	}
 }
+
+func TestARepeatedRoundDoesNotTakeTheCountBack(t *testing.T) {
+	s := play(t, func(g *dsl.Graph) {
+		g.On(at(g, 1), func() { g.LeaveRound(g.Int(5)) })
+		g.On(at(g, 2), func() {
+			g.EnterRound(g.Int(3))
+			g.LeaveRound(g.Int(3))
+		})
+	})
+	if round := s.Node("peer").Status().Round; round != 5 {
+		t.Errorf("it is at round %d", round)
+	}
+}

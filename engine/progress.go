@@ -81,7 +81,8 @@ func (e *Engine) leaveRound(number int64) {
 // leaves it nothing to do.
 func (e *Engine) Phase() Phase {
 	p := &e.progress
-	phase := Phase{State: Running, Round: p.round, Err: e.failure}
+	// A node that repeats rounds for a resumed server has still finished the later ones.
+	phase := Phase{State: Running, Round: max(p.round, p.reported), Err: e.failure}
 	switch {
 	case e.failure != nil:
 		phase.State = Failed
