@@ -9,9 +9,10 @@ from report import amount, header, row, verdict, versus, versus_header
 
 
 def go_seconds(package: str, pattern: str, window: str, count: int) -> dict[str, float]:
-    """The median time of each benchmark, by its name after "Benchmark"."""
+    """The median time of each benchmark, by its name after "Benchmark". They take turns, since a machine's pace drifts."""
     times = defaultdict(list)
-    report = output_of("go", "test", package, "-run", "^$", "-bench", pattern, "-benchtime", window, "-count", count)
+    command = ["go", "test", package, "-run", "^$", "-bench", pattern, "-benchtime", window]
+    report = "".join(output_of(*command) for _ in range(count))
     for name, nanoseconds in re.findall(r"^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op", report, re.MULTILINE):
         times[name].append(float(nanoseconds) / 1e9)
     return {name: statistics.median(runs) for name, runs in times.items()}
