@@ -43,6 +43,17 @@ func TestPushSumExample(t *testing.T) {
 	wantTexts(t, runShell(t, clone(t), ownBlocks(t, "writing-programs.md")[0]), "total_examples", "1438")
 }
 
+// The scripts that measure take many minutes, so each runs a short part, and no figure is judged.
+func TestMeasuringScripts(t *testing.T) {
+	dir := clone(t)
+	wantTexts(t, runShell(t, dir, "scripts/benchmark shapes"), "| Epoch of `tabular`", "| Epoch of `text`")
+	const shorten = `sed -i -E 's/^(rounds|local_epochs) = .*/\1 = 1/' scripts/niid-bench.toml`
+	out := runShell(t, dir, shorten+"\nscripts/niid-bench niid iid")
+	if !regexp.MustCompile("(?m)^\\| `iid` \\| .+ \\| \\d\\d\\.\\d\\d \\| 1 \\|").MatchString(out) {
+		t.Errorf("there is no row with the first round's accuracy in:\n%s", out)
+	}
+}
+
 // Each must find a test or a benchmark. One with a build tag only lists them, since the tag's own
 // stage of .ci/run runs them.
 func TestGoTestCommands(t *testing.T) {

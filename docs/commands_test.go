@@ -120,7 +120,7 @@ func TestEveryBlockOfCommandsHasATest(t *testing.T) {
 var (
 	// goTest matches the commands that TestGoTestCommands runs, wherever they stand.
 	goTest = regexp.MustCompile(`^(\w+=\S+ )*go test `)
-	// script matches the project's own scripts. Those that measure take too long to be run by a test.
+	// script matches the project's own scripts. TestMeasuringScripts runs those that no block shows.
 	script     = regexp.MustCompile(`^(?:\w+=\S+ )*((?:scripts|\.ci)/[\w./-]+)`)
 	commandish = regexp.MustCompile(`^(\w+=\S+ )*(\$|bbnode|cd|curl|go|python3?|sudo) `)
 	mention    = regexp.MustCompile(`^bbnode ([a-z]+)`)
