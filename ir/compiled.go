@@ -33,7 +33,8 @@ func (c *Compiled) Partition(class string) *Partition {
 // ReadsRounds reports whether the program acts on how many rounds other members have finished.
 func (c *Compiled) ReadsRounds() bool {
 	reads := func(n *Node) bool {
-		return n.Op == "AwaitRound" || n.Op == "Sample" && len(n.Inputs) > 1 && n.Inputs[1] != ""
+		selector := RolePeerSelector.Domain()
+		return n.Is(selector, "AwaitRound") || n.Is(selector, "Sample") && len(n.Inputs) > 1 && n.Inputs[1] != ""
 	}
 	return slices.ContainsFunc(c.Partitions, func(p *Partition) bool { return slices.ContainsFunc(p.Graph.Nodes, reads) })
 }
