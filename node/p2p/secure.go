@@ -15,7 +15,7 @@ import (
 )
 
 // bulkTLS is libp2p's TLS with fewer system calls. Go's TLS makes one for each record of 16 KiB, in
-// both directions, and they cost several times as much as the cipher. Nothing differs on the network.
+// both directions, and they cost more than the cipher. The records themselves are the same.
 type bulkTLS struct{ sec.SecureTransport }
 
 func newBulkTLS(id protocol.ID, key crypto.PrivKey, muxers []upgrader.StreamMuxer) (sec.SecureTransport, error) {

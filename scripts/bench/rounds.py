@@ -86,7 +86,7 @@ def transfer(bbnode: Bbnode) -> None:
 
 
 def server_memory(bbnode: Bbnode, megabytes: int) -> None:
-    """Now and then a model is let go a moment late, which a longer run is likelier to meet. So each takes in 80."""
+    """Some runs peak one model higher, and long ones more often. So each takes in 80 replies."""
     peaks = {clients: pass_on(bbnode, megabytes, clients, 80 // clients).server_peak_mb for clients in (4, 8, 16)}
     for clients, peak in peaks.items():
         flat = verdict("within 10% of 4", peak <= 1.1 * peaks[4]) if clients > 4 else ""
